@@ -32,7 +32,7 @@ def cut_near(picture: Picture, point: Floats, reach: float, rng: np.random.Gener
     """End the scene on one side, within `reach` of a point."""
     keep = np.array([-1e4, -1e4, 1e4, 1e4])
     side = rng.integers(4)
-    keep[side] = point[side % 2] + rng.uniform(-0.45, 1) * reach * (1 if side >= 2 else -1)
+    keep[side] = point[side % 2] + rng.uniform(-0.55, 1) * reach * (1 if side >= 2 else -1)
     return picture.cut(keep)
 
 
@@ -62,8 +62,12 @@ def _recolour(pixels: Pixels, rng: np.random.Generator) -> np.ndarray:
     mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
     if saturation:
         mix *= rng.normal(0.99, 0.03, (3, 1))
+    if rng.random() < 0.15:  # the few real liveries and soils must stand for every colour
+        mix = mix[rng.permutation(3)]
     tone = _RAMP ** log_uniform(rng, 0.7, 1.35) * rng.uniform(0.78, 1.15)
-    if rng.random() < 0.2:
+    if rng.random() < 0.08:
+        tone *= rng.uniform(0.45, 0.8)  # a cloud's shadow
+    elif rng.random() < 0.2:
         haze = rng.uniform(0.1, 0.6)
         tone = tone * (1 - haze) + haze * rng.uniform(0.3, 0.95)
     elif rng.random() < 0.25:

@@ -23,6 +23,8 @@ Report = Callable[[int, dict[str, float]], None]
 
 _WARM_UP_SHARE = 0.03
 _FINAL_RATE_SHARE = 0.01
+_FRESH_SHARE = 1 / 3
+_ECHO_FROM, _ECHO_CROPS = 1024, 4096  # about 200 MB of the proposer's crops
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,20 @@ class Progress:
 def make_batch(sample: Callable[[], Batch], size: int) -> Batch:
     crops, targets = zip(*(sample() for _ in range(size)), strict=True)
     return np.stack(crops), np.stack(targets)
+
+
+def echoed(sample: Callable[[], Batch], rng: np.random.Generator) -> Callable[[], Batch]:
+    """Show each crop about three times, many steps apart. Making one costs as much as learning it."""
+    recent: list[Batch] = []
+
+    def draw() -> Batch:
+        if len(recent) < _ECHO_FROM or rng.random() < _FRESH_SHARE:
+            recent.append(sample())
+            del recent[:-_ECHO_CROPS]
+            return recent[-1]
+        return recent[rng.integers(len(recent))]
+
+    return draw
 
 
 class Trainer:
@@ -71,6 +87,7 @@ class Trainer:
         self, sample: Callable[[], Batch], validation: list[Batch], until: int, report: Report
     ) -> None:
         """Train up to step `until`. Crops are made while the last batch is being learned."""
+        sample = echoed(sample, np.random.default_rng(self.progress.step))
         with ThreadPoolExecutor(1) as maker:
             coming = maker.submit(make_batch, sample, self.stage.batch_size)
             while not self.finished and self.progress.step < until:

@@ -49,8 +49,9 @@ def sample(supply: Supply, rng: np.random.Generator) -> tuple[Pixels, Floats]:
     inside = np.flatnonzero(
         (np.abs(boxes.centres(view.boxes) - CROP_PX / 2) < CROP_PX / 2).all(axis=1)
     )
-    if len(inside) and rng.random() < 0.12:
-        victim = view.boxes[rng.choice(inside)]
+    if len(inside) and rng.random() < 0.2:
+        sides = boxes.long_sides(view.boxes[inside])  # an edge is likelier to meet a large one
+        victim = view.boxes[rng.choice(inside, p=sides / sides.sum())]
         view = cut_near(view, boxes.centres(victim), float(boxes.long_sides(victim)) / 2, rng)
     while rng.random() < 0.2:  # edges and corners away from aircraft, or they would suggest one
         view = cut_near(view, np.full(2, CROP_PX / 2), CROP_PX / 2, rng)

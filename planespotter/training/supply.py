@@ -14,6 +14,7 @@ from planespotter.training.pictures import Picture
 
 _POOL_PICTURES = 400  # of 1,024 px at most, so about 1.6 GB with their halvings
 _DRAWN_PICTURES = 96
+_MOST_ENLARGEMENT = 1.25  # of a backdrop, beyond which it is blurrier than what is drawn on it
 _USES = 16  # crops that a picture gives before the next replaces it, to spread its cost
 
 
@@ -72,6 +73,8 @@ class Supply:
         elif kind < 0.7 and self._empty:
             source = self._patchworks.draw(rng)
         else:
+            return draw_picture(None, rng)
+        if source.size.min() < SIDE_PX / _MOST_ENLARGEMENT:
             return draw_picture(None, rng)
         scale = max(log_uniform(rng, 0.7, 1.2), SIDE_PX / source.size.min())
         margin = SIDE_PX / 2 / scale

@@ -97,7 +97,7 @@ def _example(picture: Picture, subject: Boxes, rng: np.random.Generator) -> tupl
     middle = np.full(2, side / 2)
     candidate = boxes.from_centres(middle, np.array([seen]))
     aircraft = _overlaps(candidate, view).max(initial=0) > 0.6
-    while rng.random() < 0.11:
+    while rng.random() < 0.15:
         view = cut_near(view, middle, seen * 0.6, rng)
     overlaps = _overlaps(candidate, view)
     if aircraft and overlaps.max(initial=0) > 0.1:  # the proposer boxes only what is left

@@ -21,20 +21,28 @@ def bright_colour(rng: np.random.Generator) -> Floats:
     return np.array(paints[rng.integers(len(paints))]) * (1 - wash) + 220 * wash
 
 
-def pick_livery(airframe: Airframe, rng: np.random.Generator) -> Livery:
+def pick_livery(
+    airframe: Airframe, rng: np.random.Generator, ground: Floats | None = None
+) -> Livery:
+    """Some liveries come close to the colour of the `ground`, so that only shadows tell."""
+    blend = ground * grey(rng, 0.8, 1.25) if ground is not None and rng.random() < 0.2 else None
     if rng.random() < airframe.family.military:
         body = grey(rng, 45, 215) * (
             rng.uniform([0.85, 0.9, 0.7], 1.05) if rng.random() < 0.3 else 1
         )
+        body = body if blend is None else blend
         wing = engine = fin = body * rng.uniform(0.92, 1.08)
     else:
         white, accent = grey(rng, 205, 275), bright_colour(rng)
-        body = accent if rng.random() < 0.2 else white
+        body = accent if rng.random() < 0.25 else white
         wing = white if rng.random() < 0.5 else grey(rng, 125, 230)
+        wing = wing if blend is None else blend
         engine = accent if rng.random() < 0.4 else white * rng.uniform(0.75, 1)
         fin = accent if rng.random() < 0.7 else white
-        if rng.random() < 0.06:
+        if rng.random() < 0.07:
             body = wing = accent
+    patterned = rng.random() < 0.12 + 0.2 * airframe.family.military
+    pattern = bright_colour(rng) if rng.random() < 0.3 else body * grey(rng, 0.35, 1.6)
     return {
         "wing": wing,
         "panel": wing * (rng.uniform(0.75, 1.08) if rng.random() < 0.8 else rng.uniform(0.5, 1.6)),
@@ -45,7 +53,7 @@ def pick_livery(airframe: Airframe, rng: np.random.Generator) -> Livery:
         "rump": fin if rng.random() < 0.55 else body * 0.93,
         "glass": body * rng.uniform(0.25, 0.9),
         "fin": fin * rng.uniform(0.6, 1),
-    }
+    } | ({"pattern": pattern} if patterned else {})
 
 
 def place(points: Floats, centre: Floats, length_px: float, angle: float) -> Floats:
@@ -65,6 +73,8 @@ def paint(
     sunward_side = float(turn(angle)[1] @ canvas.away_from_sun)
     seen = []
     for surface, face in airframe.faces:
+        if surface not in livery:
+            continue
         points = place(face, centre, length_px, angle)
         colour = livery[surface]
         if surface in ("wing", "panel"):  # wings tilt up, so one catches more sun

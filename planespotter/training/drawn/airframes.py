@@ -11,7 +11,9 @@ import numpy as np
 from planespotter.schemas.arrays import Floats
 
 Range = tuple[float, float]
-Surface = Literal["wing", "panel", "engine", "body", "crown", "nose", "rump", "glass", "fin"]
+Surface = Literal[
+    "wing", "panel", "engine", "body", "crown", "nose", "rump", "glass", "fin", "pattern"
+]
 Face = tuple[Surface, Floats]
 
 
@@ -39,13 +41,13 @@ class Family:
 # fmt: off
 FAMILIES = (
     #      name        freq  length    span          girth          root at       root chord    tip chord     sweep     tail span
-    Family("airliner", 0.30, (30, 75), (0.80, 1.06), (0.080, 0.115), (0.30, 0.39), (0.16, 0.23), (0.02, 0.045), (26, 39), (0.29, 0.38), (2, 2, 2, 4), military=0.08),
+    Family("airliner", 0.29, (30, 75), (0.80, 1.06), (0.080, 0.115), (0.30, 0.39), (0.16, 0.23), (0.02, 0.045), (26, 39), (0.29, 0.38), (2, 2, 2, 4), military=0.08),
     Family("regional", 0.09, (26, 47), (0.66, 0.88), (0.072, 0.100), (0.39, 0.48), (0.14, 0.20), (0.03, 0.05), (24, 34), (0.24, 0.32), rear_engines=True),
     Family("business", 0.14, (12, 31), (0.86, 1.08), (0.090, 0.130), (0.36, 0.46), (0.17, 0.25), (0.04, 0.08), (3, 37), (0.33, 0.43), rear_engines=True, nose=0.16),
     Family("turboprop", 0.10, (10, 33), (0.90, 1.30), (0.085, 0.125), (0.28, 0.42), (0.10, 0.18), (0.05, 0.08), (0, 6), (0.27, 0.42), (2, 2, 2, 4), high_wing=0.6, military=0.2, nose=0.14),
     Family("light", 0.15, (7, 11), (1.15, 1.55), (0.100, 0.155), (0.15, 0.31), (0.17, 0.23), (0.10, 0.18), (0, 4), (0.36, 0.52), (0, 0, 0, 2), high_wing=0.55, nose=0.14),
     Family("fighter", 0.09, (12, 22), (0.56, 0.84), (0.100, 0.200), (0.35, 0.50), (0.25, 0.40), (0.05, 0.11), (24, 48), (0.33, 0.48), military=0.9, nose=0.38),
-    Family("delta", 0.03, (14, 44), (0.46, 0.68), (0.090, 0.150), (0.33, 0.45), (0.36, 0.52), (0.02, 0.07), (54, 64), (0.15, 0.40), military=0.9, nose=0.33),
+    Family("delta", 0.04, (14, 44), (0.44, 0.85), (0.090, 0.150), (0.33, 0.45), (0.28, 0.52), (0.02, 0.07), (48, 64), (0.15, 0.40), military=0.9, nose=0.33),
     Family("transport", 0.05, (23, 40), (1.05, 1.40), (0.115, 0.155), (0.30, 0.38), (0.14, 0.19), (0.07, 0.10), (0, 10), (0.38, 0.54), (2, 4, 4), high_wing=0.9, military=0.85),
     Family("airlifter", 0.05, (42, 76), (0.88, 1.18), (0.070, 0.135), (0.22, 0.33), (0.17, 0.23), (0.05, 0.08), (25, 37), (0.28, 0.40), (4,), high_wing=0.9, military=0.85),
 )
@@ -85,7 +87,18 @@ def design(family: Family, rng: np.random.Generator) -> Airframe:
     tailplane, fin = _tail(family, body_z, sweep, rng)
     middle = body + wings if high_wing else wings + body
     faces = middle + tailplane if family.rear_engines else tailplane + middle
-    return Airframe(family, rng.uniform(*family.length_m), [*faces, fin])
+    length_m = rng.uniform(*family.length_m)
+    return Airframe(family, length_m, [*faces, *_pattern(faces, rng.spawn(1)[0]), fin])
+
+
+def _pattern(faces: list[Face], rng: np.random.Generator) -> list[Face]:
+    """Return patches of camouflage or of a second colour, which few liveries paint."""
+    painted = [face for surface, face in faces if surface in ("wing", "crown")]
+    patches: list[Face] = []
+    for index in rng.integers(len(painted), size=rng.integers(3, 10)):
+        face, shrink = painted[index], rng.uniform(0.3, 0.6)
+        patches.append(("pattern", face * shrink + face[rng.integers(len(face))] * (1 - shrink)))
+    return patches
 
 
 def _both_sides(surface: Surface, face: Floats) -> list[Face]:

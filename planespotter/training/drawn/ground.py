@@ -8,12 +8,12 @@ from planespotter.training.drawn.aircraft import bright_colour, grey
 from planespotter.training.drawn.canvas import Canvas, bar, disc, rectangle, turn
 
 _YELLOW = np.array([220.0, 190, 80])
-# Concrete, pale concrete, asphalt, desert and grass.
+# Concrete, pale concrete, asphalt, desert, grass, and water or fresh tar.
 _SURFACES = np.array(
-    [(170, 165, 155), (198, 194, 186), (85, 85, 88), (185, 160, 125), (95, 115, 75)]
+    [(170, 165, 155), (198, 194, 186), (85, 85, 88), (185, 160, 125), (95, 115, 75), (42, 52, 56)]
 )
-_SURFACE_SHARES = (0.36, 0.16, 0.22, 0.1, 0.16)
-_DECOY_SHARES = (0.24, 0.08, 0.1, 0.1, 0.1, 0.06, 0.16, 0.16)
+_SURFACE_SHARES = (0.33, 0.15, 0.21, 0.1, 0.14, 0.07)
+_DECOY_SHARES = (0.22, 0.08, 0.1, 0.12, 0.08, 0.14, 0.1, 0.16)
 
 
 def grain(side: int, rng: np.random.Generator) -> Floats:
@@ -100,6 +100,8 @@ def decoy(canvas: Canvas, centre: Floats, size: float, rng: np.random.Generator)
         case 5:  # a boat, or a lorry
             hull = [(1, 0), (0.4, 0.28), (-1, 0.25), (-1, -0.25), (0.4, -0.28)]
             shapes = [centre + np.array(hull) @ [along, across]]
+            if rng.random() < 0.75:
+                _wake(canvas, centre + along * rng.uniform(-0.5, 1), size, angle, rng)
         case 6:  # a helicopter
             _helicopter(canvas, centre, size, angle, rng)
             return
@@ -116,6 +118,16 @@ def decoy(canvas: Canvas, centre: Floats, size: float, rng: np.random.Generator)
             canvas.mark(shape, colour)
         else:
             canvas.raise_solid(shape, size * 0.08, colour * rng.uniform(0.9, 1))
+
+
+def _wake(canvas: Canvas, bow: Floats, size: float, angle: float, rng: np.random.Generator) -> None:
+    """Draw flecks of foam in a V, which sweeps back as wings do, and astern."""
+    spread, foam = rng.uniform(0.2, 0.7), grey(rng, 130, 250)
+    for heading in angle + np.pi + np.array([-spread, 0, spread]):
+        for reach in rng.uniform(0, size * rng.uniform(0.6, 2), rng.integers(4, 14)):
+            spot = bow + turn(heading + rng.normal(0, 0.06))[0] * reach
+            length, width = rng.uniform([0.1, 0.02], [0.4, 0.1]) * size
+            canvas.mark(rectangle(spot, length, width, heading), foam * rng.uniform(0.6, 1))
 
 
 def _helicopter(

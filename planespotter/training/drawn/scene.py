@@ -37,8 +37,9 @@ def draw_picture(backdrop: Picture | None, rng: np.random.Generator) -> Picture:
     backdrop = backdrop or Picture.empty(ground.bare_ground(SIDE_PX, rng))
     canvas, lot = Canvas(backdrop.pixels, rng), _Lot(backdrop.boxes)
     grain = rng.uniform(0, 2 * np.pi)
+    soil = backdrop.pixels[::16, ::16].mean(axis=(0, 1))
     if apron:
-        ground.mark_apron(canvas, backdrop.pixels[::16, ::16].mean(axis=(0, 1)), grain, rng)
+        ground.mark_apron(canvas, soil, grain, rng)
     typical_px = np.exp(rng.uniform(*np.log(_LENGTH_PX)))
 
     parked = []
@@ -46,12 +47,12 @@ def draw_picture(backdrop: Picture | None, rng: np.random.Generator) -> Picture:
         airframe = design(pick_family(rng), rng)
         length_px = typical_px * rng.uniform(0.7, 1.3)
         span_px = np.ptp(airframe.points[:, 1]) * length_px
-        livery = aircraft.pick_livery(airframe, rng)
+        livery = aircraft.pick_livery(airframe, rng, soil if apron else None)
         for centre, angle in _row(grain, length_px, span_px, rng):
             if not lot.claim(centre, (length_px + span_px) / 2):
                 continue
             if rng.random() < 0.5:
-                livery = aircraft.pick_livery(airframe, rng)
+                livery = aircraft.pick_livery(airframe, rng, soil if apron else None)
             _service(canvas, airframe, centre, length_px, angle, rng)
             parked.append((airframe, livery, centre, length_px, angle))
 
@@ -76,7 +77,7 @@ def _row(
     """Yield the centres and headings of aircraft parked side by side."""
     angle = grain + rng.integers(4) * np.pi / 2 if rng.random() < 0.5 else rng.uniform(0, 2 * np.pi)
     slant = rng.uniform(-0.7, 0.7) if rng.random() < 0.3 else 0
-    step = turn(angle + slant)[1] * span_px * rng.uniform(1.03, 1.5)
+    step = turn(angle + slant)[1] * span_px * rng.uniform(0.95, 1.5)
     facing = rng.random() < 0.2
     start = rng.uniform(0, SIDE_PX, 2)
     for index in range(rng.choice([1, 1, 2, 3, 5, 7])):
