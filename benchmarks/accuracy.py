@@ -19,8 +19,8 @@ from affine import Affine
 
 import planespotter
 from benchmarks.outlines import pose_of
+from planespotter.geo.areas import long_sides_m
 from planespotter.model.folder import SHIPPED_MODEL, read_description, write_description
-from planespotter.training.evaluation import long_sides_m
 from planespotter.training.metrics import match
 
 DATASETS = ("airbus", "hrplanes", "nwpu")
@@ -155,7 +155,7 @@ def by_resolution(bench: Bench) -> Iterator[str]:
                     resampled(scenes, gsd_m, Path(folder)), scenes / "truth.geojson"
                 )
             truth = geopandas.read_file(scenes / "truth.geojson").geometry.to_numpy()
-            sizes.append(long_sides_m(truth))
+            sizes.append(long_sides_m(shapely.bounds(truth)))
             hits.append(recalled(found, truth))
         classes, hit = np.digitize(np.concatenate(sizes), SIZE_BREAKS_M), np.concatenate(hits)
         recalls = {

@@ -24,8 +24,8 @@ def demo(out: Path) -> None:
     started = time.monotonic()
     from planespotter.geo.archive.listing import list_scenes
     from planespotter.pipeline.request import Request
-    from planespotter.results.export import select, to_frame
     from planespotter.results.folder import ResultFolder
+    from planespotter.results.selection import Selection, to_frame
     from planespotter.search.choices import check_choices
     from planespotter.training.drawn.airport import CRS, GRID, draw_airport, write_airport
     from planespotter.training.sheets import save_marked
@@ -37,7 +37,7 @@ def demo(out: Path) -> None:
     status = carry_out(
         Request(list_scenes([scene]), str(out), choices, on_change="reprocess"), started
     )
-    found = to_frame(select(ResultFolder.at(str(out)))).to_crs(CRS)
+    found = to_frame(Selection.of(ResultFolder.at(str(out)), review=False).table()).to_crs(CRS)
     in_pixels = found.affine_transform((~GRID).to_shapely()).bounds.to_numpy()
     save_marked(airport.pixels, in_pixels, found["heading_deg"].to_numpy(), out / "result.png")
     say(f"A picture of the result is in {out / 'result.png'}")

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from planespotter.cli.options import ANY_PATH
+from planespotter.cli.reading import beside
 from planespotter.cli.terminal import say
 
 
@@ -29,14 +30,13 @@ def evaluate(results: str, truth: Path, out: Path | None, threshold: float | Non
     """Score the result folder RESULTS against TRUTH, a vector layer of every aircraft's box."""
     from PIL import Image
 
-    from planespotter.geo import addresses
     from planespotter.results.folder import ResultFolder
     from planespotter.training import evaluation, exhibits
 
     comparison = evaluation.compare(ResultFolder.at(results), truth)
     threshold = comparison.run.settings.threshold if threshold is None else threshold
     figures = evaluation.figures(comparison, threshold)
-    out = out or Path(results if addresses.is_local(results) else ".") / "evaluation"
+    out = out or beside(results, "evaluation")
     out.mkdir(parents=True, exist_ok=True)
     (out / "evaluation.json").write_text(json.dumps(figures, indent=2) + "\n")
     exhibits.plot_curve(comparison, threshold, out / "precision-recall.png")

@@ -101,6 +101,4 @@ def _facts(plan: "ScenePlan", choices: "Choices") -> Iterator[tuple[str, str]]:
         f"{tiles} of {choices.settings.tile_px} px at most, in {counted(ahead.blocks, 'block')}, "
         f"on {ahead.km2:,.2f} km2",
     )
-    measured = choices.description.smallest_aircraft_m
-    if coarser := [gsd for gsd in sorted(measured) if gsd >= plan.gsd_m * 0.95]:
-        yield "finds", f"aircraft from about {measured[coarser[0]]:g} m long"
+    yield "finds", f"aircraft from about {plan.smallest_m:g} m long"

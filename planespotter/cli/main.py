@@ -9,14 +9,20 @@ from typing import Any
 
 import click
 
+from planespotter.cli.airports import airports
 from planespotter.cli.calibrate import calibrate
+from planespotter.cli.change import change
+from planespotter.cli.count import count
 from planespotter.cli.demo import demo
 from planespotter.cli.detect import detect
 from planespotter.cli.evaluate import evaluate
 from planespotter.cli.export import export
 from planespotter.cli.forget import forget
 from planespotter.cli.inspect import inspect
+from planespotter.cli.labels import labels
 from planespotter.cli.mine import mine
+from planespotter.cli.report import report
+from planespotter.cli.serve import serve
 from planespotter.cli.status import status
 from planespotter.cli.terminal import say
 from planespotter.cli.train import train
@@ -27,7 +33,19 @@ from planespotter.schemas.version import VERSION
 _OBJECTS_PER_COLLECTION = 50_000
 
 
+_SECTIONS = {
+    "Search": (demo, detect, inspect, status, forget),
+    "Answer": (count, airports, change, report, serve, export),
+    "Train": (labels, train, mine, evaluate, calibrate),
+}
+
+
 class _Commands(click.Group):
+    def format_commands(self, _: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(str(each.name), str(each.short_help)) for each in commands])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -41,9 +59,8 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             say("Stopped. The same command carries on from here.", error=True)
             sys.stdout.flush()
-            os._exit(
-                130
-            )  # the workers are threads, which nothing else can stop; what they save is atomic
+            # The workers are threads, which nothing else can stop. What they save is atomic.
+            os._exit(130)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -62,5 +79,6 @@ def main() -> None:
     ours.setLevel(logging.INFO)
 
 
-for command in (detect, inspect, status, export, forget, demo, train, mine, evaluate, calibrate):
-    main.add_command(command)
+for commands in _SECTIONS.values():
+    for command in commands:
+        main.add_command(command)

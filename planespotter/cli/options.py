@@ -102,6 +102,27 @@ period_options = _together(
     click.option("--until", **_DATE, help="Only scenes acquired on or before this day."),
 )
 
+aoi_option = click.option(
+    "--aoi", type=ANY_PATH, metavar="FILE", help="Only aircraft inside these polygons."
+)
+
+review_option = click.option(
+    "--review/--no-review", default=True, help="Apply the reviewers' decisions. [default: apply]"
+)
+
+airports_option = click.option(
+    "--airports",
+    type=ANY_PATH,
+    metavar="FILE",
+    help="Your own extents: polygons with an `airport` or `name` column.",
+)
+
+
+def out_file(help_text: str, required: bool = True) -> Decorator:
+    kind = click.Path(dir_okay=False, path_type=Path)
+    return click.option("-o", "--out", required=required, type=kind, metavar="FILE", help=help_text)
+
+
 label_options = _together(
     click.argument("labels", nargs=-1, required=True, type=ANY_PATH),
     click.option(

@@ -12,7 +12,12 @@ _LISTED_UNSUITABLE = 20
 
 
 def summarise(run: "RunRecord", out: str, seconds: float) -> None:
-    from planespotter.results.aircraft import AIRCRAFT_GEOJSON, AIRCRAFT_PARQUET, files_in
+    from planespotter.results.aircraft import (
+        AIRCRAFT_GEOJSON,
+        AIRCRAFT_GEOPACKAGE,
+        AIRCRAFT_PARQUET,
+        files_in,
+    )
     from planespotter.results.folder import RUN_JSON, SCENES_PARQUET, ResultFolder
 
     inputs, totals = run.inputs, run.totals
@@ -44,7 +49,7 @@ def summarise(run: "RunRecord", out: str, seconds: float) -> None:
     files = (
         [f"{AIRCRAFT_PARQUET}/ (partitioned; see `export`)"]
         if split
-        else [AIRCRAFT_GEOJSON, AIRCRAFT_PARQUET]
+        else [AIRCRAFT_GEOJSON, AIRCRAFT_GEOPACKAGE, AIRCRAFT_PARQUET]
     )
     say(f"Results are in {out}: {', '.join([*files, SCENES_PARQUET, RUN_JSON])}")
 

@@ -5,9 +5,11 @@ import shapely
 from shapely import Geometry
 
 from planespotter.geo.georeference import EARTH, Georeference
+from planespotter.schemas.arrays import Boxes, Floats
 
 _EDGE_POINTS = 32  # along a scene's side, since a straight edge in pixels curves on the globe
 _POLE_STEP_DEG = 5
+_METRES_PER_DEGREE = 111_200  # within 0.6% anywhere
 _STRAIGHT_DEG = 1e-6  # a tenth of a metre
 
 
@@ -77,6 +79,13 @@ def in_pixels(area: Geometry, georeference: Georeference) -> Geometry:
 def area_km2(area: shapely.MultiPolygon) -> float:
     """Return the area on the ellipsoid of what `on_globe` returned."""
     return abs(float(EARTH.geometry_area_perimeter(area)[0])) / 1e6
+
+
+def long_sides_m(bounds: Boxes) -> Floats:
+    """Return the longer of each small shape's extents, east to west and north to south."""
+    west, south, east, north = bounds.T
+    across = np.where(east - west > 180, 0, east - west) * np.cos(np.radians(south))
+    return np.maximum(across, north - south) * _METRES_PER_DEGREE
 
 
 def cut_each_at_antimeridian(shapes: np.ndarray) -> np.ndarray:

@@ -34,9 +34,13 @@ class ScenePlan:
     fingerprint: str
     georeference: Georeference
     gsd_m: float
+    smallest_m: float
+    """The size from which the model finds aircraft reliably in such pixels."""
     rendering: Rendering
     levels: tuple[Level, ...]
     """The level to sweep, then sharper ones."""
+    overviews: tuple[tuple[int, int], ...]
+    """The size of each of the file's overviews."""
     striped: bool
     aoi_px: shapely.Geometry | None = field(repr=False)
     """The area of interest on this scene, in the scene's own pixels."""
@@ -45,7 +49,15 @@ class ScenePlan:
         """Return what is known of the scene's result before it is searched."""
         scene = self.scene
         return SceneResult(
-            scene.name, "done", None, self.timing, self.fingerprint, self.gsd_m, stamp=scene.stamp
+            scene.name,
+            "done",
+            None,
+            self.timing,
+            self.fingerprint,
+            self.gsd_m,
+            self.smallest_m,
+            ",".join(map(str, self.rendering.bands)),
+            stamp=scene.stamp,
         )
 
     def blocks(self) -> list[Rect]:
@@ -90,10 +102,11 @@ def survey(
             digest = fingerprint(
                 scene.address, version, raster, companions, (georeference, rendering.bands)
             )
+            overviews = _overview_sizes(raster)
             levels = plan_levels(
                 (raster.width, raster.height),
                 pixel_m,
-                _overview_sizes(raster),
+                overviews,
                 model.finest_level_m,
             )
             striped = raster.block_shapes[0][1] == raster.width and levels[0].overview is None
@@ -101,7 +114,18 @@ def survey(
         return SceneResult.of_error(scene, timing, error, gsd_m)
     aoi_px = in_pixels(shapely.from_wkb(settings.aoi), georeference) if settings.aoi else None
     return ScenePlan(
-        scene, timing, version, digest, georeference, gsd_m, rendering, levels, striped, aoi_px
+        scene,
+        timing,
+        version,
+        digest,
+        georeference,
+        gsd_m,
+        model.smallest_m(gsd_m),
+        rendering,
+        levels,
+        overviews,
+        striped,
+        aoi_px,
     )
 
 
@@ -120,8 +144,8 @@ def _check_resolution(raster: DatasetReader, gsd_m: float, model: ModelDescripti
         )
 
 
-def _overview_sizes(raster: DatasetReader) -> list[tuple[int, int]]:
+def _overview_sizes(raster: DatasetReader) -> tuple[tuple[int, int], ...]:
     """GDAL's own tools round an overview's size up."""
-    return [
+    return tuple(
         (-(-raster.width // factor), -(-raster.height // factor)) for factor in raster.overviews(1)
-    ]
+    )

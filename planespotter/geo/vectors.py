@@ -1,6 +1,7 @@
 """Read users' and vendors' vector files, in any format and CRS."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,23 +19,31 @@ _EDGE_POINTS = 256  # round a shape, since an edge that is straight on a map cur
 _MIN_EDGE_STEP = 100
 
 
-def read_shapes(file: Path | bytes, column: str = "") -> tuple[np.ndarray, np.ndarray]:
-    """Return every layer's geometries in longitude and latitude, and one column's text.
+def read_shapes(file: Path | bytes, *columns: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return every layer's geometries in longitude and latitude, and columns x features of text.
 
+    Each of `columns` lists names in lower case, and the first that holds any text gives it.
     Raises ValueError with the cause.
     """
-    shapes, texts = [np.empty(0, object)], [np.empty(0, object)]
+    shapes, texts = [np.empty(0, object)], [np.empty((len(columns), 0), object)]
     for layer in _layers(file):
         drawn = layer[~(layer.geometry.isna() | layer.geometry.is_empty)]
         if len(drawn):
             shapes.append(_to_lonlat(drawn.geometry.force_2d()))
-            name = next((each for each in drawn.columns if each.lower() == column), None)
             texts.append(
-                drawn[name].fillna("").astype(str).str.strip().to_numpy(object)
-                if name
-                else np.full(len(drawn), "", object)
+                np.array([_text(drawn, names) for names in columns], object).reshape(
+                    len(columns), len(drawn)
+                )
             )
-    return np.concatenate(shapes), np.concatenate(texts)
+    return np.concatenate(shapes), np.concatenate(texts, axis=1)
+
+
+def _text(layer: "GeoDataFrame", names: Sequence[str]) -> np.ndarray:
+    text, present = np.full(len(layer), "", object), {each.lower(): each for each in layer.columns}
+    for name in (name for name in names if name in present):
+        column = layer[present[name]].astype("string").fillna("").str.strip().to_numpy(object)
+        text = np.where(text == "", column, text)
+    return text
 
 
 def _layers(file: Path | bytes) -> list["GeoDataFrame"]:

@@ -12,9 +12,10 @@ import geopandas
 from planespotter.geo.archive.listing import list_scenes
 from planespotter.pipeline.launch import launch
 from planespotter.pipeline.request import Request
-from planespotter.results.export import select, to_frame
 from planespotter.results.folder import ResultFolder
+from planespotter.results.selection import Selection, to_frame
 from planespotter.results.triage import OnChange
+from planespotter.schemas.columns import AIRCRAFT_SCHEMA
 from planespotter.schemas.errors import SceneError, SceneWarning
 from planespotter.schemas.run import Period
 from planespotter.schemas.settings import DEFAULT_TILE_PX
@@ -68,9 +69,9 @@ def detect(
                 beam_flags=beam_args,
             )
         )
-        found = to_frame(
-            select(ResultFolder.at(folder), period, scenes={scene.name for scene in scenes})
-        )
+        selection = Selection.of(ResultFolder.at(folder), period, review=False)
+        given = selection.only({scene.name for scene in scenes})
+        found = to_frame(given.table(AIRCRAFT_SCHEMA.names))
     lines = [f"{problem.scene}: {problem.reason}" for problem in run.problems[:_LISTED_PROBLEMS]]
     message = "\n".join(
         [f"{len(scenes) - run.inputs.done} of {len(scenes)} scenes were not searched.", *lines]

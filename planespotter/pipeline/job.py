@@ -83,7 +83,7 @@ def run_job(request: Request, folder: ResultFolder, night: Night) -> RunRecord:
             dataflow.complete(options, request.gpu, Path(scratch))
         pipeline = build(request, folder, night, options)
         with reporting_faults(f"{request.out}: cannot write results here", UsageError):
-            folder.begin(night.run)
+            folder.begin(night.run, night.skipped)
         if request.retry:
             _attempts(request, folder).pardon()
         result = pipeline.run()

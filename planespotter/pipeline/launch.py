@@ -23,10 +23,10 @@ def launch(request: Request, watch: Watcher = nullcontext) -> RunRecord:
     ):
         if not (night.scenes or request.from_template):
             request.check_beam_flags()
+            folder.begin(night.run, night.skipped)
             return folder.finish([], night.run)
-        from planespotter.pipeline.job import (
-            run_job,  # importing Beam takes longer than an idle night
-        )
+        # Importing Beam takes longer than an idle night.
+        from planespotter.pipeline.job import run_job
 
         with watch(len(night.scenes)):
             return run_job(request, folder, night)

@@ -1,9 +1,8 @@
 """The merged aircraft files, of which a run rewrites only those that its scenes touch."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -11,35 +10,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from planespotter.geo.airports import airport_codes
 from planespotter.results import storage
 from planespotter.results.commit import Commit
 from planespotter.results.formats import GeoJsonWriter, GeoParquetWriter
+from planespotter.results.geopackage import searched_layer, write_geopackage
 from planespotter.results.manifest import Entry, Manifest
+from planespotter.results.overlaps import Rows
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA
 
-AIRCRAFT_PARQUET, AIRCRAFT_GEOJSON = "aircraft.parquet", "aircraft.geojson"
+AIRCRAFT_PARQUET = "aircraft.parquet"
+AIRCRAFT_GEOJSON, AIRCRAFT_GEOPACKAGE = _COPIES = "aircraft.geojson", "aircraft.gpkg"
 PARTITION_ROWS = 200_000
-"""Past this many aircraft, `aircraft.parquet` is a folder of files, and there is no GeoJSON."""
+"""Past this many aircraft, `aircraft.parquet` is a folder of files, and has no copies."""
 _ROW_GROUP = 25_000
-_ID_DIGITS = 5  # of a degree: a metre, so that a change of processor seldom changes an id
 
 
-def count_from(found: pa.Table, threshold: float) -> int:
-    return int((found["score"].to_numpy() >= threshold).sum())
-
-
-def rows_of(entry: Entry, found: pa.Table, threshold: float) -> pa.Table:
-    """Return a scene's rows from `threshold` up, given its stored aircraft, best first."""
-    found = found[: count_from(found, threshold)]
-    places = zip(found["lon"].to_pylist(), found["lat"].to_pylist(), strict=True)
-    keys = (f"{entry.id_seed} {lon:.{_ID_DIGITS}f} {lat:.{_ID_DIGITS}f}" for lon, lat in places)
-    columns = {name: found[name] for name in found.column_names}
-    for name in ("scene", "acquired", "acquisition", "model"):
-        columns[name] = pa.repeat(
-            pa.scalar(getattr(entry, name), AIRCRAFT_SCHEMA.field(name).type), len(found)
-        )
-    columns["id"] = [hashlib.sha256(key.encode()).hexdigest()[:16] for key in keys]
-    return pa.table(columns, AIRCRAFT_SCHEMA)
+def with_airports(table: pa.Table) -> pa.Table:
+    codes = airport_codes(table["lon"].to_numpy(), table["lat"].to_numpy())
+    return table.set_column(table.schema.get_field_index("airport"), table.field("airport"), codes)
 
 
 def files_in(folder: str) -> dict[int, str]:
@@ -53,10 +42,9 @@ def files_in(folder: str) -> dict[int, str]:
     return {int(found[1]): f"{whole}/{found[0]}" for found in numbered}
 
 
-def read_file(address: str) -> pa.Table:
-    return pq.read_table(
-        pa.BufferReader(storage.read(address) or b""), columns=AIRCRAFT_SCHEMA.names
-    ).cast(AIRCRAFT_SCHEMA)
+def read_file(address: str, columns: Sequence[str] = AIRCRAFT_SCHEMA.names) -> pa.Table:
+    table = pq.read_table(pa.BufferReader(storage.read(address) or b""), columns=columns)
+    return table.cast(pa.schema(map(AIRCRAFT_SCHEMA.field, columns)))
 
 
 def rewrite(
@@ -64,7 +52,7 @@ def rewrite(
     folder: str,
     old: Mapping[str, Entry],
     manifest: Manifest,
-    rows: Callable[[Entry], pa.Table],
+    rows: Rows,
     everything: bool,
 ) -> None:
     """Stage the files that must change to agree with `manifest`, and note the counts in it."""
@@ -76,32 +64,40 @@ def rewrite(
     partitions = {0, *present, *(each for each in members if each is not None)}
     split = len(partitions) > 1 or present.get(0, single) != single
     if split and present.get(0) == single:
-        commit.remove(AIRCRAFT_PARQUET)
-        commit.remove(AIRCRAFT_GEOJSON)
+        for name in (AIRCRAFT_PARQUET, *_COPIES):
+            commit.remove(name)
+    stale = set() if everything else _stale(old, manifest, rows)
     before = Counter(entry.partition for entry in old.values())
-
     for partition in sorted(partitions):
         name = f"{AIRCRAFT_PARQUET}/part-{partition:05}.parquet" if split else AIRCRAFT_PARQUET
         source = None if everything else present.get(partition)
-        kept = {
-            entry.scene
-            for entry in members[partition]
-            if source and _same_rows(old.get(entry.scene), entry)
-        }
+        kept = {entry.scene for entry in members[partition] if source} - stale
         in_place = source == f"{folder}/{name}" and (
-            split or storage.is_file(f"{folder}/{AIRCRAFT_GEOJSON}")
+            split or all(storage.is_file(f"{folder}/{copy}") for copy in _COPIES)
         )
         if in_place and len(kept) == len(members[partition]) == before[partition]:
             continue
         tables = [AIRCRAFT_SCHEMA.empty_table()]
-        if source and kept:
-            table = read_file(source)
-            tables.append(table.filter(pc.is_in(table["scene"], pa.array(kept))))
         for entry in (each for each in members[partition] if each.scene not in kept):
             if len(table := rows(entry)):
                 tables.append(table)
             manifest[entry.scene] = replace(entry, aircraft=len(table))
-        _write(commit, name, pa.concat_tables(tables).sort_by("scene"), with_geojson=not split)
+        tables = [with_airports(pa.concat_tables(tables))]
+        if source and kept:
+            table = read_file(source)
+            tables.append(table.filter(pc.is_in(table["scene"], pa.array(kept))))
+        _write(commit, name, table := pa.concat_tables(tables).sort_by("scene"))
+        if not split:
+            _write_copies(commit, table, manifest)
+
+
+def _stale(old: Mapping[str, Entry], manifest: Manifest, rows: Rows) -> set[str]:
+    """Return the scenes that changed, and their neighbours, whose rows depend on them."""
+    changed = {
+        name for name in {*old, *manifest} if not _same_rows(old.get(name), manifest.get(name))
+    }
+    versions = (each[name] for name in changed for each in (old, manifest) if name in each)
+    return changed | {each.scene for entry in versions for each in rows.neighbours(entry)}
 
 
 def _assign_partitions(manifest: Manifest) -> None:
@@ -117,10 +113,10 @@ def _assign_partitions(manifest: Manifest) -> None:
         manifest[entry.scene] = replace(entry, partition=last)
 
 
-def _same_rows(old: Entry | None, new: Entry) -> bool:
+def _same_rows(old: Entry | None, new: Entry | None) -> bool:
     facts = ("fingerprint", "search", "acquired", "acquisition", "partition")
     return old is new or (
-        old is not None and all(getattr(old, name) == getattr(new, name) for name in facts)
+        bool(old and new) and all(getattr(old, name) == getattr(new, name) for name in facts)
     )
 
 
@@ -128,11 +124,16 @@ def in_row_groups(table: pa.Table) -> Iterator[pa.Table]:
     return (table[start : start + _ROW_GROUP] for start in range(0, len(table), _ROW_GROUP))
 
 
-def _write(commit: Commit, name: str, table: pa.Table, with_geojson: bool) -> None:
+def _write(commit: Commit, name: str, table: pa.Table) -> None:
     with commit.create(name) as file, closing(GeoParquetWriter(file, AIRCRAFT_SCHEMA)) as parquet:
         for group in in_row_groups(table):
             parquet.write(group)
-    if with_geojson:
-        with commit.create(AIRCRAFT_GEOJSON) as file, closing(GeoJsonWriter(file)) as geojson:
-            for group in in_row_groups(table):
-                geojson.write(group)
+
+
+def _write_copies(commit: Commit, table: pa.Table, manifest: Manifest) -> None:
+    with commit.create(AIRCRAFT_GEOJSON) as file, closing(GeoJsonWriter(file)) as geojson:
+        for group in in_row_groups(table):
+            geojson.write(group)
+    with commit.create(AIRCRAFT_GEOPACKAGE) as file:
+        layers = {"aircraft": table.to_reader(), "searched": searched_layer(manifest.values())}
+        write_geopackage(file, layers)

@@ -1,113 +1,70 @@
-"""Cut aircraft out of a result folder, by area and date."""
+"""Write a layer of polygons as one file, in the format that its suffix names."""
 
-import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 
-from planespotter.results import aircraft, storage
-from planespotter.results.folder import ResultFolder
+from planespotter.geo.airports import Airports
+from planespotter.results import storage
+from planespotter.results.aircraft import in_row_groups
 from planespotter.results.formats import GeoJsonWriter, GeoParquetWriter
-from planespotter.schemas.columns import AIRCRAFT_SCHEMA
+from planespotter.results.geopackage import searched_layer, write_geopackage
+from planespotter.results.selection import Selection
+from planespotter.results.styles import style
+from planespotter.schemas.columns import REVIEWED_SCHEMA
 from planespotter.schemas.errors import UsageError
-from planespotter.schemas.run import Period
-
-if TYPE_CHECKING:
-    import geopandas
 
 
-def select(
-    folder: ResultFolder,
-    period: Period | None = None,
-    area: shapely.Geometry | None = None,
-    scenes: Collection[str] | None = None,
-) -> Iterator[pa.Table]:
-    """Yield the chosen aircraft, reading only the partitions that hold some."""
-    folder.required_run()
-    entries = [
-        entry
-        for entry in folder.manifest().values()
-        if entry.aircraft
-        and (scenes is None or entry.scene in scenes)
-        and (not period or period.admits(entry.acquired))
-    ]
-    if area is not None:
-        shapely.prepare(area)
-        # By the envelope, since an aircraft may stand under what a mask calls cloud.
-        grounds = shapely.from_wkb([entry.geometry for entry in entries])
-        near = shapely.intersects(area, shapely.envelope(grounds))
-        entries = [
-            entry
-            for entry, touches in zip(entries, near, strict=True)
-            if touches or entry.cloud_share
-        ]
-    names, partitions = (
-        pa.array([entry.scene for entry in entries], pa.string()),
-        {entry.partition for entry in entries},
+def export_aircraft(selection: Selection, file: Path) -> int:
+    """Return the number of aircraft written."""
+    searched = {"searched": searched_layer(selection.scenes)}
+    return export("aircraft", REVIEWED_SCHEMA, selection.tables(), file, searched)
+
+
+def export_airports(airports: Airports, selection: Selection, file: Path) -> int:
+    """Write the extents that any searched ground touches, and return their number."""
+    grounds = shapely.STRtree(
+        shapely.from_wkb(np.array([each.geometry for each in selection.scenes], object))
     )
-    for partition, address in aircraft.files_in(folder.address).items():
-        if partition in partitions:
-            table = aircraft.read_file(address)
-            table = table.filter(pc.is_in(table["scene"], names))
-            if area is not None:
-                table = table.filter(
-                    shapely.intersects_xy(area, table["lon"].to_numpy(), table["lat"].to_numpy())
-                )
-            yield from aircraft.in_row_groups(table)
-
-
-def to_frame(tables: Iterable[pa.Table]) -> "geopandas.GeoDataFrame":
-    import geopandas  # slow to import, and the command does without it
-
-    table = pa.concat_tables([AIRCRAFT_SCHEMA.empty_table(), *tables])
-    columns = table.drop_columns("geometry").to_pandas()
-    return geopandas.GeoDataFrame(
-        columns, geometry=shapely.from_wkb(table["geometry"]), crs="EPSG:4326"
+    touched = np.unique(grounds.query(airports.extents, predicate="intersects")[0])
+    schema = pa.schema({"airport": pa.string(), "name": pa.string(), "geometry": pa.binary()})
+    table = pa.table(
+        [airports.codes, airports.names, shapely.to_wkb(airports.extents)], schema=schema
     )
+    return export("airports", schema, [table.take(touched)], file)
 
 
-def export(tables: Iterable[pa.Table], file: Path) -> int:
-    """Write the format that the file's suffix names, and return the number of aircraft."""
-    count, suffix = 0, file.suffix.lower()
+def export(
+    layer: str,
+    schema: pa.Schema,
+    tables: Iterable[pa.Table],
+    file: Path,
+    companions: Mapping[str, pa.RecordBatchReader] | None = None,
+) -> int:
+    """Write a layer with its style, and return its length. Only a GeoPackage takes `companions`."""
+    suffix, lengths = file.suffix.lower(), []
     if suffix not in (".geojson", ".parquet", ".gpkg"):
         raise UsageError(f"{file}: choose a name that ends in .geojson, .gpkg or .parquet.")
-    if suffix == ".gpkg":
-        return _export_geopackage(tables, file)
-    with (
-        storage.create(str(file.absolute())) as stream,
-        closing(
-            GeoJsonWriter(stream)
-            if suffix == ".geojson"
-            else GeoParquetWriter(stream, AIRCRAFT_SCHEMA)
-        ) as writer,
-    ):
+
+    def groups() -> Iterator[pa.Table]:
         for table in tables:
-            writer.write(table)
-            count += len(table)
-    return count
+            lengths.append(len(table))
+            yield from in_row_groups(table.cast(schema))
 
-
-def _export_geopackage(tables: Iterable[pa.Table], file: Path) -> int:
-    import pyogrio
-
-    file.parent.mkdir(parents=True, exist_ok=True)
-    batches = (batch for table in tables for batch in table.cast(AIRCRAFT_SCHEMA).to_batches())
-    with tempfile.TemporaryDirectory(prefix=".", dir=file.parent) as scratch:
-        draft = Path(scratch) / file.name
-        stream = pa.RecordBatchReader.from_batches(AIRCRAFT_SCHEMA, batches)
-        pyogrio.write_arrow(
-            stream,
-            draft,
-            "aircraft",
-            geometry_name="geometry",
-            geometry_type="Unknown",
-            crs="EPSG:4326",
-        )
-        count = int(pyogrio.read_info(draft)["features"])
-        draft.replace(file)
-    return count
+    with storage.create(str(file.absolute())) as stream:
+        if suffix == ".gpkg":
+            batches = (batch for group in groups() for batch in group.to_batches())
+            rows = pa.RecordBatchReader.from_batches(schema, batches)
+            write_geopackage(stream, {layer: rows, **(companions or {})})
+            return sum(lengths)
+        writer = GeoJsonWriter(stream) if suffix == ".geojson" else GeoParquetWriter(stream, schema)
+        with closing(writer):
+            for group in groups():
+                writer.write(group)
+    if not (sidecar := file.with_suffix(".qml")).exists():
+        sidecar.write_text(style(layer), "utf-8")
+    return sum(lengths)

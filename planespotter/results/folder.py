@@ -1,6 +1,7 @@
 """A result folder: reading it, and merging a run's scenes into it."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,13 +15,16 @@ from planespotter.results import aircraft, manifest, storage, tally
 from planespotter.results.commit import Commit, committing
 from planespotter.results.formats import GeoParquetWriter
 from planespotter.results.manifest import Entry, Manifest
+from planespotter.results.overlaps import Rows
 from planespotter.results.parts import Parts
+from planespotter.results.styles import style
 from planespotter.schemas.columns import SCENES_SCHEMA
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.records import SceneResult
-from planespotter.schemas.run import RunRecord
+from planespotter.schemas.run import RunRecord, Totals
 
 SCENES_PARQUET, RUN_JSON = "scenes.parquet", "run.json"
+_SIDECAR_STYLES = {"aircraft.qml": "aircraft", "scenes.qml": "searched"}
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,10 @@ class ResultFolder:
         names = [f"{run_id}.json"] if run_id else storage.names_in(f"{self.address}/runs")
         return self._record(f"runs/{names[-1]}") if names else None
 
-    def begin(self, run: RunRecord) -> None:
+    def begin(self, run: RunRecord, skipped: Sequence[str]) -> None:
+        """Record that a run has started, and which of its inputs need no search."""
+        if skipped:
+            storage.write(f"{self.address}/{_skipped(run)}", json.dumps(skipped).encode())
         storage.write(f"{self.address}/runs/{run.id}.json", _json(run))
 
     def manifest(self) -> Manifest:
@@ -120,6 +127,10 @@ class ResultFolder:
             ]
             reused = sum(each.reused and merged[each.scene].status == "done" for each in unique)
             run = tally.with_inputs(run, inputs, reused=reused, left_out=len(unique) - len(news))
+            # Skipped scenes are counted only now: a new threshold or neighbour changes their rows.
+            skipped = json.loads(storage.read(f"{self.address}/{_skipped(run)}") or "[]")
+            rows = sum(merged[name].aircraft or 0 for name in skipped if name in merged)
+            commit.remove(_skipped(run))
             in_use = {entry.search for entry in merged.values() if entry.status == "done"} - {
                 run.search.key
             }
@@ -128,6 +139,7 @@ class ResultFolder:
                 update={
                     "finished": datetime.now(UTC),
                     "earlier_searches": earlier,
+                    "inputs": run.inputs + Totals(aircraft=rows),
                     "totals": tally.totals(merged.values()),
                 }
             )
@@ -150,9 +162,7 @@ class ResultFolder:
     def _stage(
         self, commit: Commit, old: Manifest, new: Manifest, run: RunRecord, everything: bool
     ) -> None:
-        def rows(entry: Entry) -> pa.Table:
-            return aircraft.rows_of(entry, self.stored(entry), run.settings.threshold)
-
+        rows = Rows(new.values(), self.stored, run.settings.threshold)
         aircraft.rewrite(commit, self.address, old, new, rows, everything)
         if new != old or not old:
             with (
@@ -160,6 +170,10 @@ class ResultFolder:
                 closing(GeoParquetWriter(file, SCENES_SCHEMA)) as parquet,
             ):
                 parquet.write(manifest.to_table(new))
+        for name, layer in _SIDECAR_STYLES.items():
+            if not storage.is_file(f"{self.address}/{name}"):  # the user may have restyled it
+                with commit.create(name) as file:
+                    file.write(style(layer).encode())
 
     def _record(self, name: str) -> RunRecord | None:
         file = f"{self.address}/{name}"
@@ -175,6 +189,10 @@ class ResultFolder:
                 else "not planespotter's. Choose another folder"
             )
             raise UsageError(f"{file}: {cause}.") from None
+
+
+def _skipped(run: RunRecord) -> str:
+    return f"parts/skipped-{run.id}.json"
 
 
 def _json(run: RunRecord) -> bytes:

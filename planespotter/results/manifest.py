@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import shapely
 
@@ -18,6 +19,7 @@ WITHDRAWN = "withdrawn with `planespotter forget`."
 SET_ASIDE = " Set aside until it changes, or until --retry."
 _SAME_GROUND_IOU = 0.9
 _AS_SHARP = 1.1
+_SCENE_DEG, _SEAM_DEG = 1.0, 0.0005  # more than a scene's side, and than an aircraft's
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,8 @@ class Entry:
     acquired: datetime | None
     acquisition: str
     gsd_m: float | None
+    smallest_m: float | None
+    bands: str | None
     searched_km2: float
     cloud_share: float | None
     aircraft: int | None
@@ -56,6 +60,8 @@ class Entry:
             and timing.acquired.replace(microsecond=timing.acquired.microsecond // 1000 * 1000),
             acquisition=name_acquisitions([(result.scene, timing)])[0],
             gsd_m=result.gsd_m,
+            smallest_m=result.smallest_m,
+            bands=result.bands,
             searched_km2=result.searched_km2,
             cloud_share=result.cloud_share,
             aircraft=result.reported if done else None,
@@ -138,7 +144,7 @@ def updated(
             seeds.add(manifest[new.scene].id_seed)
         if new.status == "done" and not (before and before.fingerprint == new.fingerprint):
             added.append(new.scene)
-    _name_acquisitions(manifest)
+    rename_acquisitions(manifest)
     _supersede(manifest, added)
     return manifest
 
@@ -163,7 +169,7 @@ def _succeeding(before: Entry, new: Entry, is_gone: Callable[[str], bool]) -> En
     return new
 
 
-def _name_acquisitions(manifest: Manifest) -> None:
+def rename_acquisitions(manifest: Manifest) -> None:
     """An undated scene keeps its acquisition, as it keeps its ids, when it moves."""
     entries = list(manifest.values())
     names = name_acquisitions([(entry.id_seed or entry.scene, entry.timing) for entry in entries])
@@ -197,3 +203,14 @@ def _supersede(manifest: Manifest, added: Sequence[str]) -> None:
             same = shared > _SAME_GROUND_IOU * tree.geometries[index].union(ground).area
             if same and (new.gsd_m or 0) <= (old.gsd_m or 0) * _AS_SHARP:
                 manifest[old.scene] = old.retired(f"superseded by {new.scene}.")
+
+
+def reaches(entries: Sequence[Entry]) -> np.ndarray:
+    """Return an envelope round the ground on which each `done` scene may have aircraft.
+
+    That is more than was searched, since an aircraft may stand under what a mask calls cloud.
+    """
+    bounds = shapely.bounds(shapely.from_wkb([entry.geometry for entry in entries])).reshape(-1, 4)
+    margins = np.array([_SCENE_DEG if entry.cloud_share else _SEAM_DEG for entry in entries])
+    bounds = bounds + margins[:, None] * [-1, -1, 1, 1]
+    return shapely.box(*np.where(np.isnan(bounds), [-180, -90, 180, 90], bounds).T)

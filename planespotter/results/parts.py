@@ -17,7 +17,7 @@ from planespotter.geo.tiles import Rect
 from planespotter.results import storage
 from planespotter.schemas.records import BlockResult, SceneResult
 
-_FACTS = ("reason", "searched_km2", "cloud_share")
+_FACTS = ("reason", "smallest_m", "searched_km2", "cloud_share")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from planespotter.results import tally
-from planespotter.results.aircraft import count_from
 from planespotter.results.folder import ResultFolder
 from planespotter.results.manifest import Entry
 from planespotter.schemas.costs import core_hours
@@ -25,9 +24,11 @@ class Night:
     scenes: list[Scene]
     """Those that are new, changed or failed, or that cannot be told unchanged without opening."""
     run: RunRecord
-    """With the other inputs already counted."""
+    """With the other inputs' statuses already counted."""
     kept: tuple[str, ...]
     """The keys of earlier searches whose results stand."""
+    skipped: list[str]
+    """The other inputs, whose aircraft are counted when the run finishes."""
 
 
 def triage(
@@ -77,15 +78,15 @@ def triage(
         settings=settings,
         started=now,
     )
-    if last and last.settings.threshold != settings.threshold:  # their counts are about to change
-        skipped = [_recounted(folder, entry, settings.threshold) for entry in skipped]
     statuses = tally.totals(skipped)
+    run = tally.with_inputs(
+        run, skipped, reused=statuses.done, set_aside=statuses.failed, left_out=left_out
+    )
     return Night(
         wanted,
-        tally.with_inputs(
-            run, skipped, reused=statuses.done, set_aside=statuses.failed, left_out=left_out
-        ),
+        run.model_copy(update={"inputs": run.inputs.model_copy(update={"aircraft": 0})}),
         kept,
+        [entry.scene for entry in skipped],
     )
 
 
@@ -94,14 +95,6 @@ def _stands(entry: Entry, searches: set[str], search_changed: bool) -> bool:
         return entry.search in searches
     # What was too coarse, or outside the area, may suit the new search.
     return entry.strikes >= MAX_STRIKES if entry.status == "failed" else not search_changed
-
-
-def _recounted(folder: ResultFolder, entry: Entry, threshold: float) -> Entry:
-    return (
-        replace(entry, aircraft=count_from(folder.stored(entry), threshold))
-        if entry.status == "done"
-        else entry
-    )
 
 
 def _difference(

@@ -2,101 +2,152 @@
 
 import pyarrow as pa
 
+from planespotter.schemas.sizes import SIZE_CLASSES
 
-def _column(name: str, kind: pa.DataType, meaning: str) -> pa.Field:
+
+def column(name: str, kind: pa.DataType, meaning: str) -> pa.Field:
     return pa.field(name, kind, metadata={"meaning": meaning})
 
 
 def meanings(schema: pa.Schema) -> dict[str, str]:
-    return {column.name: column.metadata[b"meaning"].decode() for column in schema}
+    return {field.name: field.metadata[b"meaning"].decode() for field in schema}
 
 
-_SCENE = _column("scene", pa.string(), "The scene's path or address, without any access token")
-_ACQUIRED = _column(
+_SCENE = column("scene", pa.string(), "The scene's path or address, without any access token")
+_ACQUIRED = column(
     "acquired", pa.timestamp("ms", "UTC"), "When it was imaged, in UTC; null if unknown"
 )
-_ACQUISITION = _column("acquisition", pa.string(), "Shared by the scenes of one look at the ground")
+_ACQUISITION = column("acquisition", pa.string(), "Shared by the scenes of one look at the ground")
 
 AIRCRAFT_SCHEMA = pa.schema(
     [
-        _column("id", pa.string(), "Unique in the folder, and the same in every rerun"),
+        column("id", pa.string(), "Unique in the folder, and the same in every rerun"),
         _SCENE,
         _ACQUIRED,
         _ACQUISITION,
-        _column("score", pa.float64(), "The calibrated probability that it is an aircraft"),
-        _column("lon", pa.float64(), "The longitude of the box's centre"),
-        _column("lat", pa.float64(), "The latitude of the box's centre"),
-        _column(
+        column("score", pa.float64(), "The calibrated probability that it is an aircraft"),
+        column("lon", pa.float64(), "The longitude of the box's centre"),
+        column("lat", pa.float64(), "The latitude of the box's centre"),
+        column(
             "heading_deg",
             pa.float64(),
             "Where the nose points, clockwise from true north; null if unclear",
         ),
-        _column("length_m", pa.float64(), "Nose to tail; null if unclear"),
-        _column("wingspan_m", pa.float64(), "Tip to tip; null if unclear"),
-        _column("truncated", pa.bool_(), "Whether it reaches the edge of the imaged ground"),
-        _column("model", pa.string(), "The identity of the model that found it"),
-        _column("geometry", pa.binary(), "The tight box along the image's axes"),
+        column("length_m", pa.float64(), "Nose to tail; null if unclear"),
+        column("wingspan_m", pa.float64(), "Tip to tip; null if unclear"),
+        column("truncated", pa.bool_(), "Whether it reaches the edge of the imaged ground"),
+        column("airport", pa.string(), "The code of the default extent that it stands in, or null"),
+        column("model", pa.string(), "The identity of the model that found it"),
+        column("geometry", pa.binary(), "The tight box along the image's axes"),
     ]
 )
 
 FOUND_SCHEMA = pa.schema(
-    column
-    for column in AIRCRAFT_SCHEMA
-    if column.name not in ("id", "scene", "acquired", "acquisition", "model")
+    field
+    for field in AIRCRAFT_SCHEMA
+    if field.name not in ("id", "scene", "acquired", "acquisition", "airport", "model")
 )
 """The columns that come from the pixels alone, and that a stored part holds."""
+
+REVIEW = column("review", pa.string(), "`accepted`, `edited` or `added`; null if not reviewed")
+REVIEWED_SCHEMA = AIRCRAFT_SCHEMA.insert(AIRCRAFT_SCHEMA.get_field_index("geometry"), REVIEW)
 
 SCENES_SCHEMA = pa.schema(
     [
         _SCENE,
-        _column(
+        column(
             "status",
             pa.string(),
             "`done`, `failed` (unreadable) or `unsuitable` (readable, but not searched)",
         ),
-        _column("reason", pa.string(), "Why it is not `done`, or what was assumed to search it"),
+        column("reason", pa.string(), "Why it is not `done`, or what was assumed to search it"),
         _ACQUIRED,
         _ACQUISITION,
-        _column("gsd_m", pa.float64(), "The longer side of its central pixel, on the ground"),
-        _column("searched_km2", pa.float64(), "The area of `geometry`"),
-        _column(
+        column("gsd_m", pa.float64(), "The longer side of its central pixel, on the ground"),
+        column("smallest_m", pa.float64(), "The size from which its aircraft are found reliably"),
+        column("bands", pa.string(), "The bands that were read as red, green and blue, or as grey"),
+        column("searched_km2", pa.float64(), "The area of `geometry`"),
+        column(
             "cloud_share",
             pa.float64(),
             "The share of its imaged ground under cloud; null without a mask",
         ),
-        _column("aircraft", pa.int64(), "Its rows in `aircraft.parquet`; null unless it is `done`"),
-        _column(
+        column("aircraft", pa.int64(), "Its rows in `aircraft.parquet`; null unless it is `done`"),
+        column(
             "model",
             pa.string(),
             "The model that searched it; more than one marks a break in the series",
         ),
-        _column("source", pa.string(), "The platform or product, where known"),
-        _column("strip", pa.string(), "The vendor's or your own name for the acquisition"),
-        _column(
+        column("source", pa.string(), "The platform or product, where known"),
+        column("strip", pa.string(), "The vendor's or your own name for the acquisition"),
+        column(
             "has_time", pa.bool_(), "Whether `acquired` gives the time of day as well as the date"
         ),
-        _column(
-            "strikes", pa.int64(), "The runs in a row in which it failed; at 3 it is set aside"
-        ),
-        _column("stamp", pa.string(), "Bookkeeping: a digest of its files' sizes and versions"),
-        _column(
-            "fingerprint", pa.string(), "Bookkeeping: names its stored part, wherever it moves"
-        ),
-        _column(
+        column("strikes", pa.int64(), "The runs in a row in which it failed; at 3 it is set aside"),
+        column("stamp", pa.string(), "Bookkeeping: a digest of its files' sizes and versions"),
+        column("fingerprint", pa.string(), "Bookkeeping: names its stored part, wherever it moves"),
+        column(
             "search", pa.string(), "Bookkeeping: names the model and settings of its stored part"
         ),
-        _column(
+        column(
             "id_seed", pa.string(), "Bookkeeping: the name from which its aircraft's ids derive"
         ),
-        _column(
+        column(
             "partition",
             pa.int64(),
             "Bookkeeping: which file of a partitioned `aircraft.parquet` holds its aircraft",
         ),
-        _column(
+        column(
             "geometry",
             pa.binary(),
             "The ground really searched: imaged, in the area of interest, and clear",
         ),
+    ]
+)
+
+COUNTS_SCHEMA = pa.schema(
+    [
+        column("airport", pa.string(), "Its code; null for the aircraft outside every extent"),
+        column("name", pa.string(), "The airport's name"),
+        _ACQUIRED,
+        _ACQUISITION,
+        column("aircraft", pa.int64(), "The sum of the classes; null if any of them is"),
+        *(
+            column(
+                each.name,
+                pa.int64(),
+                f"Aircraft {each.meaning}; null unless `smallest_m` is {each.typical_m} or less",
+            )
+            for each in SIZE_CLASSES
+        ),
+        column("found", pa.int64(), "Every aircraft found, even in classes too small to count"),
+        column("reviewed", pa.int64(), "How many of those a reviewer has confirmed"),
+        column("share_searched", pa.float64(), "The share of the extent that was imaged and clear"),
+        column(
+            "cloud_known", pa.bool_(), "False if a scene had no cloud mask, so cloud may hide some"
+        ),
+        column(
+            "smallest_m",
+            pa.float64(),
+            "The size from which aircraft are found on 95% of that ground",
+        ),
+        column("model", pa.string(), "The model, or models, that searched it"),
+    ]
+)
+
+CHANGE_SCHEMA = pa.schema(
+    [
+        column("change", pa.string(), "`arrived`, `left` or `stayed`"),
+        column("airport", pa.string(), "The extent that it stands in, or null"),
+        column("size_class", pa.string(), "As in the counts"),
+        column("id_before", pa.string(), "Its `id` in the earlier look; null if it arrived"),
+        column("id_after", pa.string(), "Its `id` in the later look; null if it left"),
+        *map(AIRCRAFT_SCHEMA.field, ("score", "heading_deg", "length_m", "wingspan_m")),
+        column("offset_east_m", pa.float64(), "How far east the later look puts the same ground"),
+        column("offset_north_m", pa.float64(), "And how far north"),
+        column(
+            "offset_from", pa.string(), "`imagery`, `aircraft`, or null where neither could tell"
+        ),
+        column("geometry", pa.binary(), "Its box in the later look, or in the earlier if it left"),
     ]
 )

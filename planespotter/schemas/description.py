@@ -9,6 +9,11 @@ LOWEST_SCORE = 0.02
 """Aircraft are stored down to this score, so that a new threshold needs no new search."""
 
 FINEST_LEVEL_M = 1.1
+_SAME_PIXEL = 1.05
+_PRESUMED_SMALLEST_PX, _LIGHT_AIRCRAFT_M = (
+    14,
+    10,
+)  # about what the shipped model was measured to need
 
 
 def halvings_to_level(gsd_m: float, finest_level_m: float = FINEST_LEVEL_M) -> int:
@@ -44,3 +49,11 @@ class ModelDescription(BaseModel):
     """The slope and offset that turn the networks' evidence into the log odds of an aircraft."""
     threshold: float = Field(default=0.5, ge=LOWEST_SCORE, le=1)
     """The default score from which an aircraft is reported."""
+
+    def smallest_m(self, gsd_m: float) -> float:
+        """Return the size from which aircraft are found reliably: measured, or else presumed."""
+        measured = sorted(self.smallest_aircraft_m.items())
+        return next(
+            (size for pixel, size in measured if pixel * _SAME_PIXEL >= gsd_m),
+            math.ceil(max(_PRESUMED_SMALLEST_PX * gsd_m, _LIGHT_AIRCRAFT_M)),
+        )

@@ -76,6 +76,8 @@ class SceneResult:
     timing: Timing = Timing()
     fingerprint: str | None = None
     gsd_m: float | None = None
+    smallest_m: float | None = None
+    bands: str | None = None
     searched_km2: float = 0.0
     cloud_share: float | None = None
     searched: bytes | None = field(default=None, repr=False)

@@ -21,7 +21,7 @@ class Search(_Record):
     """Everything but the scene that decides what a search finds."""
 
     model: str
-    bands: tuple[int, int, int] | None = None
+    bands: tuple[int, ...] | None = None
     aoi: str | None = None
     """A digest of the area of interest."""
 

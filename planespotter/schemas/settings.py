@@ -10,8 +10,8 @@ DEFAULT_TIMEOUT_S = 600.0  # a block takes about a second, and the storage's ret
 class SearchSettings:
     tile_px: int = DEFAULT_TILE_PX
     """The longest side of a tile, halo included. It affects speed and memory, not results."""
-    bands: tuple[int, int, int] | None = None
-    """The red, green and blue bands, counted from 1."""
+    bands: tuple[int, ...] | None = None
+    """The red, green and blue bands, or one grey band, counted from 1."""
     crs: str | None = None
     """WKT for scenes that name no CRS."""
     aoi: bytes | None = None

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from planespotter.geo.survey import ScenePlan, survey
 from planespotter.model.saved import load_detector
-from planespotter.results.aircraft import count_from
 from planespotter.results.attempts import Attempts
+from planespotter.results.overlaps import count_from
 from planespotter.results.parts import Parts
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.records import BlockResult, Scene, SceneResult

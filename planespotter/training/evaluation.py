@@ -1,8 +1,6 @@
 """Score a result folder against the truth."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +9,22 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 
-from planespotter.geo.georeference import EARTH
+from planespotter.geo.areas import long_sides_m
 from planespotter.results.folder import ResultFolder
-from planespotter.results.manifest import Entry
-from planespotter.schemas.arrays import Floats
+from planespotter.results.manifest import Entry, Manifest
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.run import RunRecord
+from planespotter.schemas.sizes import SIZE_CLASSES, size_classes
 from planespotter.training.labels.layers import Layer, read_layer
 from planespotter.training.metrics import Tally, match
 
-SIZE_BREAKS_M = (0, 12, 25, 45, np.inf)
-"""Light aircraft, business jets and fighters, narrow-bodies, wide-bodies."""
 _COCO_IOUS = np.linspace(0.5, 0.95, 10)
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     run: RunRecord
+    scenes: Manifest
     found: pd.DataFrame
     """Every stored detection: `scene`, `shape`, `size_m` and `score`."""
     truth: pd.DataFrame
@@ -42,14 +39,14 @@ class Comparison:
 def compare(folder: ResultFolder, truth_file: Path) -> Comparison:
     """Match scene by scene, using the stored low scores too, whatever threshold the run had."""
     run, layer = folder.required_run(), read_layer(truth_file)
-    done = (entry for entry in folder.manifest().values() if entry.status == "done")
-    compared = [_compare_scene(entry, folder.stored(entry), layer) for entry in done]
+    done = {name: entry for name, entry in folder.manifest().items() if entry.status == "done"}
+    compared = [_compare_scene(entry, folder.stored(entry), layer) for entry in done.values()]
     if not compared:
         raise UsageError(
             f"{folder.address}: no scene in it is `done`, so there is nothing to evaluate."
         )
     found, truth, hits = zip(*compared, strict=True)
-    comparison = Comparison(run, _joined(found), _joined(truth), np.concatenate(hits))
+    comparison = Comparison(run, done, _joined(found), _joined(truth), np.concatenate(hits))
     if len(layer.shapes) and comparison.truth.empty:
         raise UsageError(
             f"{truth_file}: none of its aircraft lies on the ground searched in {folder.address}. "
@@ -78,15 +75,7 @@ def _compare_scene(
 
 def _joined(parts: tuple[dict[str, Any], ...]) -> pd.DataFrame:
     frame = pd.DataFrame({key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
-    return frame.assign(size_m=long_sides_m(frame["shape"].to_numpy()))
-
-
-def long_sides_m(shapes: np.ndarray) -> Floats:
-    """Return the longer of each shape's extents east to west and north to south."""
-    west, south, east, north = shapely.bounds(shapes).T
-    return np.maximum(
-        EARTH.inv(west, south, east, south)[2], EARTH.inv(west, south, west, north)[2]
-    )
+    return frame.assign(size_m=long_sides_m(shapely.bounds(frame["shape"].to_numpy())))
 
 
 def figures(comparison: Comparison, threshold: float) -> dict[str, Any]:
@@ -94,9 +83,11 @@ def figures(comparison: Comparison, threshold: float) -> dict[str, Any]:
     found, truth = comparison.found, comparison.truth
     reported, right = found["score"].to_numpy() >= threshold, comparison.hits[:, 0]
 
-    def rates(low: float, high: float) -> dict[str, Any]:
-        mine = reported & found["size_m"].between(low, high, "left").to_numpy()
-        theirs = truth["score"][truth["size_m"].between(low, high, "left")].to_numpy()
+    def rates(*classes: int) -> dict[str, Any]:
+        mine = reported & np.isin(size_classes(found["size_m"].to_numpy()), classes)
+        theirs = truth["score"].to_numpy()[
+            np.isin(size_classes(truth["size_m"].to_numpy()), classes)
+        ]
         return {
             "aircraft": len(theirs),
             "detections": int(mine.sum()),
@@ -110,17 +101,12 @@ def figures(comparison: Comparison, threshold: float) -> dict[str, Any]:
         "threshold": threshold,
         "ap50": round(precisions[0], 4) if len(truth) else None,
         "ap50_95": _mean(np.array(precisions)) if len(truth) else None,
-        **rates(0, np.inf),
+        **rates(*range(len(SIZE_CLASSES))),
         "f1": round(comparison.tally().f1(threshold), 4),
         "false_alarms": false_alarms,
         "false_per_km2": round(false_alarms / km2, 4) if km2 else None,
-        "by_size": {name: rates(low, high) for name, low, high in _size_classes()},
+        "by_size": {each.meaning: rates(index) for index, each in enumerate(SIZE_CLASSES)},
     }
-
-
-def _size_classes() -> Iterator[tuple[str, float, float]]:
-    for low, high in pairwise(SIZE_BREAKS_M):
-        yield (f"{low} to {high} m" if high < np.inf else f"over {low} m"), low, high
 
 
 def _mean(values: np.ndarray) -> float | None:

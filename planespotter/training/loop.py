@@ -40,7 +40,7 @@ def make_batch(sample: Callable[[], Batch], size: int) -> Batch:
 
 
 def echoed(sample: Callable[[], Batch], rng: np.random.Generator) -> Callable[[], Batch]:
-    """Show each crop about three times, many steps apart. Making one costs as much as learning it."""
+    """Show each crop about three times, many steps apart, since crops are costly to make."""
     recent: list[Batch] = []
 
     def draw() -> Batch:

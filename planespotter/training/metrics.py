@@ -1,11 +1,11 @@
 """Match detections to truth, and turn the matches into figures and a calibration."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
+from planespotter.geo.pairs import one_to_one, overlaps
 from planespotter.model.encoding import sigmoid
 from planespotter.schemas.arrays import Floats, Indices, Mask
 from planespotter.schemas.description import ModelDescription
@@ -17,26 +17,19 @@ _THRESHOLDS = np.arange(0.2, 0.901, 0.05).round(2)
 
 
 def match(
-    found: np.ndarray, scores: Floats, truth: np.ndarray, min_ious: Iterable[float] = (0.5,)
+    found: np.ndarray, scores: Floats, truth: np.ndarray, min_ious: Collection[float] = (0.5,)
 ) -> Indices:
     """Return found polygons x IoUs: the index of each one's true polygon, or -1.
 
     Surer ones choose first, as in COCO.
     """
-    mine, theirs = shapely.STRtree(truth).query(found)
-    shared = shapely.area(shapely.intersection(found[mine], truth[theirs]))
-    iou = shared / (shapely.area(found[mine]) + shapely.area(truth[theirs]) - shared)
-    order = np.lexsort((-iou, mine, -scores[mine]))
-    columns = []
-    for min_iou in min_ious:
-        matches, taken = [-1] * len(found), set()
-        close = order[iou[order] >= min_iou]
-        for one, other in zip(mine[close].tolist(), theirs[close].tolist(), strict=True):
-            if matches[one] < 0 and other not in taken:
-                matches[one] = other
-                taken.add(other)
-        columns.append(matches)
-    return np.array(columns, np.intp).T
+    mine, theirs, iou, _ = overlaps(found, truth)
+    ranks = np.lexsort((-iou, mine, -scores[mine])).argsort().astype(float)
+    matches = np.full((len(found), len(min_ious)), -1, np.intp)
+    for column, min_iou in enumerate(min_ious):
+        kept = one_to_one(mine, theirs, ranks, iou >= min_iou)
+        matches[mine[kept], column] = theirs[kept]
+    return matches
 
 
 @dataclass(frozen=True)
@@ -70,6 +63,22 @@ class Tally:
         return float(2 * self.hits[reported].sum() / max(reported.sum() + self.aircraft, 1))
 
 
+def log_odds(scores: Floats) -> Floats:
+    scores = scores.clip(1e-5, 1 - 1e-5)
+    return np.log(scores / (1 - scores))
+
+
+def fit_odds(scores: Floats, hits: Mask) -> Floats:
+    """Return the slope and offset that best turn the scores' log odds into the hits'."""
+    inputs = np.column_stack([log_odds(scores), np.ones(len(scores))])
+    unchanged, fit = np.array([1.0, 0.0]), np.zeros(2)
+    for _ in range(30):  # Newton's method, with a weak pull towards no change that keeps it finite
+        odds = sigmoid(inputs @ fit)
+        curvature = (inputs.T * odds * (1 - odds)) @ inputs + np.eye(2)
+        fit -= np.linalg.solve(curvature, inputs.T @ (odds - hits) + fit - unchanged)
+    return fit
+
+
 def calibrate(tally: Tally, model: ModelDescription) -> ModelDescription | None:
     """Return the tally's model, with scores as probabilities and the best threshold by F1.
 
@@ -77,17 +86,12 @@ def calibrate(tally: Tally, model: ModelDescription) -> ModelDescription | None:
     """
     if min(tally.hits.sum(), (~tally.hits).sum()) < MIN_CASES:
         return None
-    scores = tally.scores.clip(1e-5, 1 - 1e-5)
-    inputs = np.column_stack([np.log(scores / (1 - scores)), np.ones(len(scores))])
-    unchanged = np.array([1.0, 0.0])
-    fit = np.zeros(2)
-    for _ in range(30):  # Newton's method, with a weak pull towards no change that keeps it finite
-        odds = sigmoid(inputs @ fit)
-        curvature = (inputs.T * odds * (1 - odds)) @ inputs + np.eye(2)
-        fit -= np.linalg.solve(curvature, inputs.T @ (odds - tally.hits) + fit - unchanged)
+    fit = fit_odds(tally.scores, tally.hits)
     if fit[0] <= 0:
         return None
-    calibrated = Tally(sigmoid(inputs @ fit), tally.hits, tally.aircraft)
+    calibrated = Tally(
+        sigmoid(log_odds(tally.scores) * fit[0] + fit[1]), tally.hits, tally.aircraft
+    )
     f1 = np.array([calibrated.f1(each) for each in _THRESHOLDS])
     threshold = _THRESHOLDS[f1 >= f1.max() - _SAME_F1][-1]
     slope, offset = np.array(model.calibration) * fit[0] + [0, fit[1]]

@@ -2,19 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
 
 import apache_beam as beam
-import shapely
 
 from planespotter.geo.archive.listing import list_scenes
-from planespotter.model.folder import identity
-from planespotter.results.aircraft import rows_of
-from planespotter.results.manifest import Entry
-from planespotter.schemas.records import SceneResult
+from planespotter.results.acquisitions import as_dicts, group_key
 from planespotter.schemas.settings import DEFAULT_TILE_PX
-from planespotter.search.choices import Choices, check_choices
+from planespotter.search.choices import check_choices
 from planespotter.search.worker import Worker
 from planespotter.transforms.search import SearchScenes
 
@@ -45,19 +39,9 @@ class DetectAircraft(beam.PTransform):
             inputs
             | "List scenes" >> beam.FlatMap(lambda each: list_scenes([each]))
             | "Search" >> SearchScenes(Worker(self._choices))
-            | "Make rows" >> beam.Map(_as_dict, self._choices)
+            | "Key by acquisition" >> beam.WithKeys(group_key)
+            | "Gather acquisitions" >> beam.GroupByKey()
+            | "Drop keys" >> beam.Values()
+            | "Make rows"
+            >> beam.FlatMap(as_dicts, self._choices.search.model, self._choices.threshold)
         )
-
-
-def _as_dict(result: SceneResult, choices: Choices) -> dict[str, Any]:
-    entry = Entry.of(result, identity(choices.description))
-    rows = (
-        []
-        if result.aircraft is None
-        else rows_of(entry, result.aircraft, choices.threshold).to_pylist()
-    )
-    return _with_shape(asdict(entry)) | {"aircraft": [_with_shape(row) for row in rows]}
-
-
-def _with_shape(row: dict[str, Any]) -> dict[str, Any]:
-    return row | {"geometry": shapely.from_wkb(row["geometry"])}

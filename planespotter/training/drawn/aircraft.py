@@ -43,7 +43,7 @@ def pick_livery(
             body = wing = accent
     patterned = rng.random() < 0.12 + 0.2 * airframe.family.military
     pattern = bright_colour(rng) if rng.random() < 0.3 else body * grey(rng, 0.35, 1.6)
-    return {
+    livery: Livery = {
         "wing": wing,
         "panel": wing * (rng.uniform(0.75, 1.08) if rng.random() < 0.8 else rng.uniform(0.5, 1.6)),
         "engine": engine,
@@ -53,7 +53,10 @@ def pick_livery(
         "rump": fin if rng.random() < 0.55 else body * 0.93,
         "glass": body * rng.uniform(0.25, 0.9),
         "fin": fin * rng.uniform(0.6, 1),
-    } | ({"pattern": pattern} if patterned else {})
+    }
+    if patterned:
+        livery["pattern"] = pattern
+    return livery
 
 
 def place(points: Floats, centre: Floats, length_px: float, angle: float) -> Floats:

@@ -1,5 +1,7 @@
 """A small drawn airport, for the demo and for tests."""
 
+from collections.abc import Container
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,8 @@ _ROWS = (
 )
 
 
-def draw_airport(seed: int = 1) -> Picture:
+def draw_airport(seed: int = 1, absent: Container[int] = ()) -> Picture:
+    """The aircraft are numbered row by row. Leaving some out changes nothing else."""
     rng = np.random.default_rng(seed)
     texture = ground.grain(SIDE_PX, rng)[..., None]
     colours = np.tile(np.array([98, 116, 78], np.float32), (SIDE_PX, SIDE_PX, 1))
@@ -46,13 +49,15 @@ def draw_airport(seed: int = 1) -> Picture:
     canvas.raise_solid(rectangle(np.array([490, 150]), 800, 90, 0), 20, np.array([200, 204, 210]))
     canvas.raise_solid(rectangle(np.array([1070, 160]), 240, 70, 0), 16, np.array([120, 135, 160]))
 
-    outlines, poses = [], []
-    for name, y, first, last, count, angle in _ROWS:
-        for x in np.linspace(first, last, count):
+    outlines, poses, numbers = [], [], count()
+    for name, y, first, last, abreast, angle in _ROWS:
+        for x in np.linspace(first, last, abreast):
             airframe = design(next(family for family in FAMILIES if family.name == name), rng)
             centre, length_px = np.array([x, y]), airframe.length_m / GSD_M
             livery = aircraft.pick_livery(airframe, rng)
             livery["wing"] = livery["panel"] = aircraft.grey(rng, 215, 245)
+            if next(numbers) in absent:
+                continue
             outlines.append(
                 hull(aircraft.paint(canvas, airframe, livery, centre, length_px, angle))
             )

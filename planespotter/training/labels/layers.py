@@ -40,7 +40,7 @@ class Layer:
 
 def read_layer(file: Path) -> Layer:
     try:
-        shapes, scenes = read_shapes(file, "scene")
+        shapes, (scenes,) = read_shapes(file, ("scene",))
     except ValueError as error:
         raise UsageError(f"{file}: {error}") from None
     shapes = shapely.make_valid(shapes)

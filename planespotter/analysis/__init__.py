@@ -1,0 +1,1 @@
+"""Answers drawn from a result folder: counts, change, and what review yields."""

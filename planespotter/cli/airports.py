@@ -1,0 +1,23 @@
+"""`planespotter airports`."""
+
+from pathlib import Path
+
+import click
+
+from planespotter.cli.options import out_file
+from planespotter.cli.reading import extents, select
+from planespotter.cli.terminal import counted, say
+
+
+@click.command(short_help="Write the default extents of airports, for editing.")
+@click.argument("results")
+@out_file("A new .gpkg, .geojson or .parquet file.")
+def airports(results: str, out: Path) -> None:
+    """Write the default extent of each airport that RESULTS shows. Pass it back as --airports."""
+    from planespotter.results.export import export_airports
+
+    if out.exists():
+        raise click.UsageError(f"{out} exists, and may hold your edits. Choose another name.")
+    selection = select(results, review=False)
+    written = export_airports(extents(selection, None), selection, out)
+    say(f"{counted(written, 'airport')} written to {out}")

@@ -1,0 +1,35 @@
+"""`planespotter labels`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from planespotter.cli.options import period_options
+from planespotter.cli.reading import select
+from planespotter.cli.terminal import counted, say
+
+
+@click.command(short_help="Turn reviewed ground into labels for training.")
+@click.argument("results")
+@click.option(
+    "-o",
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="A new folder, for `train DIR --from shipped`.",
+)
+@period_options
+def labels(out: Path, **which: Any) -> None:
+    """Write an image of each square of ground in RESULTS that holds a decision, with its boxes."""
+    from planespotter.analysis.labels import write_labels
+    from planespotter.results.imagery import Imagery
+
+    selection = select(**which)
+    written = write_labels(selection, Imagery.of(selection), out)
+    for line in written.skipped:
+        say(line, error=True)
+    say(f"{written.aircraft:,} aircraft in {counted(written.images, 'image')} written to {out}")
+    if written.unreviewed:
+        say(f"{written.unreviewed:,} of them are the model's own boxes, which nobody has reviewed.")

@@ -1,0 +1,1 @@
+"""The local server: a map for review, and detection over HTTP."""

@@ -1,0 +1,50 @@
+"""Put the server together."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, Response
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from xstatic.pkg import leaflet
+
+from planespotter.results.selection import Selection
+from planespotter.schemas.errors import PlanespotterError
+from planespotter.schemas.version import VERSION
+from planespotter.search.choices import Choices
+from planespotter.web import detection, review
+from planespotter.web.guard import Guard
+
+_STATIC = Path(__file__).parent / "static"
+
+
+def make_app(choices: Choices, selection: Selection | None) -> FastAPI:
+    app = FastAPIOffline(
+        title="planespotter",
+        version=VERSION,
+        summary="Find the aircraft in an image.",
+        redoc_url=None,
+        swagger_ui_parameters={
+            "validatorUrl": None
+        },  # which would send the schema to a third party
+    )
+    app.add_middleware(Guard)
+    app.include_router(detection.routes(choices))
+    if selection:
+        app.include_router(review.routes(selection), include_in_schema=False)
+        app.mount("/leaflet", StaticFiles(directory=leaflet.BASE_DIR))
+        app.mount("/static", StaticFiles(directory=_STATIC))
+
+    @app.get("/", include_in_schema=False)
+    def page() -> Response:
+        return FileResponse(_STATIC / "index.html") if selection else RedirectResponse("/docs")
+
+    @app.exception_handler(PlanespotterError)
+    def refuse(_: Request, error: PlanespotterError) -> Response:
+        return JSONResponse({"detail": str(error)}, 422)
+
+    @app.exception_handler(OSError)
+    def fail(_: Request, error: OSError) -> Response:
+        return JSONResponse({"detail": f"The disk refused: {error.strerror}."}, 507)
+
+    return app

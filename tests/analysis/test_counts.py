@@ -1,0 +1,92 @@
+import geopandas
+import pandas as pd
+import pytest
+
+from planespotter.schemas.records import SceneResult
+from tests.kit.results import outline, plane_at, scene, store
+from tests.kit.scenes import command
+
+FLEET = [
+    plane_at(-300, 0, 9),
+    plane_at(-200, 0, 20),
+    plane_at(200, 0, 38),
+    plane_at(300, 0, 70),
+    plane_at(400, 0, 60, cut=True),
+]
+CLASSES = ["light", "small", "medium", "large"]
+
+
+def counts(out, *words):
+    assert command("count", out, *words).exit_code == 0
+    frame = pd.read_parquet(out / "counts.parquet")
+    return frame.astype(object).where(frame.notna(), None)
+
+
+@pytest.fixture
+def field(tmp_path):
+    layer = geopandas.GeoDataFrame(
+        {"airport": ["=1+1"]}, geometry=[outline((-500, -500, 500, 500))], crs=4326
+    )
+    layer.to_file(tmp_path / "field.gpkg")
+    return tmp_path / "field.gpkg"
+
+
+def test_a_poor_view_never_reads_as_a_fall(field, tmp_path):
+    store(
+        tmp_path / "out",
+        scene("full.tif", FLEET, 1, cloud_share=0.0),
+        scene("empty.tif", [], 2),
+        scene("half.tif", FLEET[2:], 3, (0, -900, 900, 900)),
+        scene("coarse.tif", FLEET[2:], 4, smallest_m=40.0),
+        scene("away.tif", [plane_at(9000, 0)], 5, (8000, -500, 9500, 500)),
+        SceneResult("/archive/broken.tif", "failed", "damaged"),
+    )
+    table = counts(tmp_path / "out", "--airports", field)
+    assert table[["airport", "aircraft", *CLASSES, "found", "cloud_known"]].values.tolist() == [
+        ["=1+1", 5, 1, 1, 1, 2, 5, True],
+        ["=1+1", 0, 0, 0, 0, 0, 0, False],
+        ["=1+1", 3, 0, 0, 1, 2, 3, False],
+        ["=1+1", None, None, None, None, 2, 3, False],
+        [None, 1, 0, 0, 1, 0, 1, False],
+    ]
+    assert list(table.share_searched) == pytest.approx([1, 1, 0.5, 1, None], abs=0.001)
+    sheet = pd.read_csv(tmp_path / "out/counts.csv")
+    assert (sheet.airport[0], sheet.acquired[0], list(sheet.found)) == (
+        "'=1+1",
+        "2024-05-01T00:00:00Z",
+        list(table.found),
+    )
+
+
+def test_overlapping_scenes_count_ground_and_aircraft_once(field, tmp_path):
+    store(
+        tmp_path / "out",
+        scene("a.tif", FLEET[:3], 1, (-500, -500, 300, 500)),
+        scene("b.tif", FLEET[2:], 1, (100, -500, 490, 500)),
+        scene("sliver.tif", [], 1, (400, -500, 900, 500), smallest_m=40.0),
+    )
+    (row,) = counts(tmp_path / "out", "--airports", field).to_dict("records")
+    assert (row["aircraft"], row["smallest_m"], row["share_searched"]) == pytest.approx(
+        (5, 10, 1), abs=0.001
+    )
+
+
+@pytest.mark.parametrize("name", ["extents.gpkg", "extents.geojson", "extents.parquet"])
+def test_the_default_extents_can_be_passed_back(name, tmp_path):
+    store(
+        out := tmp_path / "out",
+        scene("a.tif", [*FLEET, plane_at(3900, 0), plane_at(4100, 0)], 1, (-5000, 0, 5000, 5000)),
+    )
+    default = counts(out)
+    assert default[["airport", "aircraft"]].values.tolist() == [["PMDY", 6], [None, 1]]
+    assert default.share_searched[0] == pytest.approx(0.5, abs=0.001)
+    assert "1 airport " in command("airports", out, "-o", tmp_path / name).stdout
+    assert counts(out, "--airports", tmp_path / name).equals(default)
+    assert "your edits" in command("airports", out, "-o", tmp_path / name).stderr
+
+
+def test_nothing_to_count_is_an_empty_table_and_own_files_are_safe(tmp_path):
+    store(tmp_path, scene("a.tif", FLEET))
+    assert counts(tmp_path, "--since", "2025-01-01").empty
+    assert command("count", tmp_path, "-o", tmp_path / "scenes.parquet").exit_code == 2
+    assert command("count", tmp_path, "-o", tmp_path / "counts.xlsx").exit_code == 2
