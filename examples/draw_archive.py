@@ -1,7 +1,7 @@
 """Draw the walk-through's imagery: python examples/draw_archive.py DIR
 
-It is not real imagery. Its tones are a negative's, as cold aircraft on warm concrete look to a
-thermal camera, and the shipped model has never seen the like.
+It is not real imagery. It imitates a thermal scanner, with dark aircraft and striped columns, and
+the shipped model has never seen the like.
 """
 
 import sys
@@ -23,7 +23,8 @@ def draw_day(file: Path, day: int) -> list[dict]:
     """Write one day's scene, and return the true boxes of its aircraft."""
     absent = np.random.default_rng(day).choice(22, 2 + day % 5, replace=False)
     airport = draw_airport(seed=day, absent=absent)
-    warmth = (255 - airport.pixels.mean(axis=2)).clip(1, 254).astype(np.uint8)
+    stripes = np.random.default_rng(day).normal(0, 22, len(airport.pixels) // 2).repeat(2)
+    warmth = (255 - airport.pixels.mean(axis=2) + stripes).clip(1, 254).astype(np.uint8)
     with rasterio.open(file, "w", "COG", *warmth.shape, 1, CRS, GRID, "uint8") as raster:
         raster.write(warmth, 1)
     return [

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from planespotter.cli.options import ANY_PATH
+from planespotter.cli.options import ANY_PATH, FOLDER
 from planespotter.cli.reading import beside
 from planespotter.cli.terminal import say
 
@@ -26,16 +26,29 @@ from planespotter.cli.terminal import say
     metavar="P",
     help="For precision and recall. [default: the run's]",
 )
-def evaluate(results: str, truth: Path, out: Path | None, threshold: float | None) -> None:
+@click.option(
+    "--counter",
+    type=FOLDER,
+    metavar="MODEL_DIR",
+    help="Compare the counts in each tile with those of a `train --tile count` model.",
+)
+def evaluate(
+    results: str, truth: Path, out: Path | None, threshold: float | None, counter: Path | None
+) -> None:
     """Score the result folder RESULTS against TRUTH, a vector layer of every aircraft's box."""
     from PIL import Image
 
+    from planespotter.model.saved import load_detector
     from planespotter.results.folder import ResultFolder
-    from planespotter.training import evaluation, exhibits
+    from planespotter.training import counting, evaluation, exhibits
 
     comparison = evaluation.compare(ResultFolder.at(results), truth)
     threshold = comparison.run.settings.threshold if threshold is None else threshold
     figures = evaluation.figures(comparison, threshold)
+    if counter:
+        if "counter" not in (baseline := load_detector(counter)).networks:
+            raise click.UsageError(f"{counter} is not a counter. `train --tile count` makes one.")
+        figures["counting"] = counting.counting_errors(comparison, threshold, baseline)
     out = out or beside(results, "evaluation")
     out.mkdir(parents=True, exist_ok=True)
     (out / "evaluation.json").write_text(json.dumps(figures, indent=2) + "\n")
@@ -53,6 +66,9 @@ def evaluate(results: str, truth: Path, out: Path | None, threshold: float | Non
         say(
             f"{name:<12}{rates['aircraft']:>10,}{_shown(rates['precision']):>11}{_shown(rates['recall']):>8}"
         )
+    for name in ("detections", "counter") if counter else ():
+        total, error = figures["counting"][name].values()
+        say(f"By the {name}: {total:,} aircraft, and {error:.2f} out in the mean tile")
     say(f"Written to {out}: evaluation.json, precision-recall.png, errors.png")
 
 

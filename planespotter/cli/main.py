@@ -26,6 +26,7 @@ from planespotter.cli.serve import serve
 from planespotter.cli.status import status
 from planespotter.cli.terminal import say
 from planespotter.cli.train import train
+from planespotter.cli.tune import tune
 from planespotter.model import runtime
 from planespotter.schemas.errors import PlanespotterError, UsageError
 from planespotter.schemas.version import VERSION
@@ -36,7 +37,7 @@ _OBJECTS_PER_COLLECTION = 50_000
 _SECTIONS = {
     "Search": (demo, detect, inspect, status, forget),
     "Answer": (count, airports, change, report, serve, export),
-    "Train": (labels, train, mine, evaluate, calibrate),
+    "Train": (labels, train, tune, mine, evaluate, calibrate),
 }
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
+from planespotter.schemas.architecture import Backbone, Head
 from planespotter.schemas.settings import DEFAULT_TILE_PX
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -121,6 +122,27 @@ airports_option = click.option(
 def out_file(help_text: str, required: bool = True) -> Decorator:
     kind = click.Path(dir_okay=False, path_type=Path)
     return click.option("-o", "--out", required=required, type=kind, metavar="FILE", help=help_text)
+
+
+design_options = _together(
+    click.option(
+        "--from",
+        "start",
+        metavar="MODEL_DIR",
+        help="Fine-tune this model; `shipped` names the one in the package.",
+    ),
+    click.option(
+        "--backbone", type=click.Choice(get_args(Backbone)), help="The proposer's backbone."
+    ),
+    click.option("--head", type=click.Choice(get_args(Head)), help="The proposer's head."),
+    click.option("--recipe", "recipe_file", type=FILE, metavar="TOML", help="Training settings."),
+)
+
+
+def starting_model(typed: str | None) -> Path | None:
+    from planespotter.model.folder import SHIPPED_MODEL
+
+    return SHIPPED_MODEL if typed == "shipped" else Path(typed) if typed else None
 
 
 label_options = _together(

@@ -37,8 +37,8 @@ class Patch:
             return self
         return Patch(shrink(self.cut(self.rect.snapped(by)), by, by), self.rect.divided(by))
 
-    def resample(self, square: Boxes, side: int) -> Pixels:
-        """Return a square of ground, placed to a fraction of a pixel, as `side` pixels."""
+    def resample(self, square: Boxes, side: int, height: int | None = None) -> Pixels:
+        """Return a box of ground, placed to a fraction of a pixel, as `side` pixels across."""
         step = float(square[2] - square[0]) / side
         by = max(1, round(step))
         around = rect_around(square).grown(by).snapped(by)
@@ -47,7 +47,9 @@ class Patch:
         x, y = (square[:2] - around[:2] + step / 2) / by - 0.5
         matrix = np.array([[step / by, 0, x], [0, step / by, y]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return np.asarray(cv2.warpAffine(pixels, matrix, (side, side), flags=flags), np.uint8)
+        return np.asarray(
+            cv2.warpAffine(pixels, matrix, (side, height or side), flags=flags), np.uint8
+        )
 
 
 def rect_around(box: Boxes) -> Rect:

@@ -12,15 +12,11 @@ import shapely
 
 STRIDE_PX = 16
 """The proposer's coarsest stride."""
-TILE_HALO_PX = 48
-"""No pixel further than this outside a core affects the proposer's answers inside it."""
 MIN_TILE_PX = 128
 MAX_TILE_PX = 4096
 
 _COARSEST_LEVEL = 3
 BLOCK_GRID_PX = STRIDE_PX * _COARSEST_LEVEL
-BLOCK_HALO_PX = (TILE_HALO_PX + STRIDE_PX) * _COARSEST_LEVEL
-"""A tile's halo, and the ring of neighbours that a candidate is compared with."""
 
 _SHAPE_STEP_PX = 32  # tiles come in few shapes, since the network is planned afresh for each
 _FILE_TILE_PX = 512
@@ -74,9 +70,14 @@ class Rect(NamedTuple):
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
 
-def plan_tiles(area: Rect, tile_px: int) -> list[Rect]:
+def block_halo(reach_px: int) -> int:
+    """Return room for a tile's halo, and for the ring of neighbours that a candidate must beat."""
+    return (reach_px + STRIDE_PX) * _COARSEST_LEVEL
+
+
+def plan_tiles(area: Rect, tile_px: int, halo_px: int) -> list[Rect]:
     """Return equal cores that cover `area`, and that are at most `tile_px` with their halos."""
-    longest = (tile_px - 2 * TILE_HALO_PX) // _SHAPE_STEP_PX * _SHAPE_STEP_PX
+    longest = max((tile_px - 2 * halo_px) // _SHAPE_STEP_PX, 1) * _SHAPE_STEP_PX
 
     def side(length: int) -> int:
         count = -(-length // longest)

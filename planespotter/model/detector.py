@@ -1,6 +1,6 @@
 """A model that is ready to run, whichever framework runs it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -18,8 +18,7 @@ CPU_BATCH_PX = 2**21
 @dataclass(frozen=True)
 class Detector:
     description: ModelDescription
-    proposer: Network
-    verifier: Network
+    networks: Mapping[str, Network]
     batch_px: int = CPU_BATCH_PX
 
 

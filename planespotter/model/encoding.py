@@ -14,6 +14,9 @@ CROP_PX = 48
 CROP_CONTEXT = 1.6
 """A crop's side over its candidate's long side: room for the shadow, and for a poor first box."""
 
+CHIP_PX, CHIP_STRIDE_PX = 20, 2
+"""A tile classifier's window, and its step over a larger image."""
+
 # The channels of an answer. The proposer gives the first five.
 LOGIT = 0
 BOX = slice(1, 5)

@@ -9,32 +9,35 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from planespotter.model.detector import Network
 from planespotter.model.folder import DESCRIPTION_FILE, SAVED_MODEL, weights_file, write_description
-from planespotter.model.networks import NETWORKS, fold
+from planespotter.model.networks import Net, fold
 from planespotter.schemas.description import ModelDescription
 
 PRECISIONS = ("float32", "bfloat16")
 
 
-def as_function(network: keras.Model) -> Network:
+def as_function(network: Net, raw: bool = False) -> Network:
     """Return the network as it stands now, for validation and mining on any Keras backend."""
     if keras.backend.backend() != "tensorflow":
-        return fold(network, "float32").predict_on_batch
-    frozen = _freeze(network, "float32")
+        folded = fold(network, "float32")
+        finish = np.asarray if raw else network.for_search
+        return lambda pixels: np.asarray(finish(folded.predict_on_batch(pixels)))
+    frozen = _freeze(network, "float32", raw)
     return lambda pixels: frozen(pixels)["answer"].numpy()
 
 
 def write_model(
-    folder: Path, networks: list[keras.Model], description: ModelDescription
+    folder: Path, networks: list[Net], description: ModelDescription
 ) -> ModelDescription:
     """Write a model folder. The description comes last, and marks it as whole."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / DESCRIPTION_FILE).unlink(missing_ok=True)
     digest = hashlib.sha256()
     for network in networks:
-        bare = NETWORKS[network.name]()  # a trained network would save its optimiser too
+        bare = Net(network.name, network.design)  # a trained network would save its optimiser too
         bare.set_weights(network.get_weights())
         bare.save_weights(weights_file(folder, network.name))
         for weights in network.get_weights():
@@ -45,7 +48,7 @@ def write_model(
     return description
 
 
-def _write_saved_model(networks: list[keras.Model], folder: Path) -> None:
+def _write_saved_model(networks: list[Net], folder: Path) -> None:
     """Write one signature for each network and precision, such as `proposer_float32`."""
     import tensorflow as tf
 
@@ -57,14 +60,15 @@ def _write_saved_model(networks: list[keras.Model], folder: Path) -> None:
     tf.saved_model.save(tf.Module(), str(folder), signatures)
 
 
-def _freeze(network: keras.Model, precision: str) -> Any:
+def _freeze(network: Net, precision: str, raw: bool = False) -> Any:
     import tensorflow as tf
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
     folded = fold(network, precision)
     signature = [tf.TensorSpec(folded.input_shape, tf.uint8, name="pixels")]
+    finish = tf.identity if raw else network.for_search
     traced = tf.function(
-        lambda pixels: folded(tf.cast(pixels, precision)), signature, autograph=False
+        lambda pixels: finish(folded(tf.cast(pixels, precision))), signature, autograph=False
     )
     frozen = convert_variables_to_constants_v2(traced.get_concrete_function())
     return tf.function(lambda pixels: {"answer": frozen(pixels)[0]}, signature, autograph=False)

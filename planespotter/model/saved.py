@@ -25,13 +25,13 @@ def load_detector(folder: Path, needs_gpu: bool = False) -> Detector:
     """Return the folder's model, which any number of threads may run at once."""
     description = read_description(folder)
     with _LOADING:
-        proposer, verifier, on_gpu = _load(folder, description.weights)
+        networks, on_gpu = _load(folder, description.weights, description.architecture.networks)
     if needs_gpu and not on_gpu:
         raise UsageError(
             "--gpu: TensorFlow sees no GPU here. Check the driver, "
             "and install tensorflow[and-cuda]."
         )
-    return Detector(description, proposer, verifier, _GPU_BATCH_PX if on_gpu else CPU_BATCH_PX)
+    return Detector(description, networks, _GPU_BATCH_PX if on_gpu else CPU_BATCH_PX)
 
 
 class _Signature:
@@ -68,7 +68,9 @@ class _Signature:
 
 
 @lru_cache(maxsize=2)
-def _load(folder: Path, _weights: str) -> tuple[_Signature, _Signature, bool]:
+def _load(
+    folder: Path, _weights: str, names: tuple[str, ...]
+) -> tuple[dict[str, _Signature], bool]:
     runtime.configure()
     cv2.setNumThreads(1)
     with runtime.muted():
@@ -92,8 +94,4 @@ def _load(folder: Path, _weights: str) -> tuple[_Signature, _Signature, bool]:
             ) from None
     halved = not gpus and runtime.cpu_has_bfloat16() and os.environ["TF_ENABLE_ONEDNN_OPTS"] != "0"
     precision = os.environ.get("PLANESPOTTER_PRECISION", "bfloat16" if halved else "float32")
-    return (
-        _Signature(model, f"proposer_{precision}"),
-        _Signature(model, f"verifier_{precision}"),
-        bool(gpus),
-    )
+    return {name: _Signature(model, f"{name}_{precision}") for name in names}, bool(gpus)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from planespotter.analysis.change import compare
 from planespotter.analysis.counts import count
 from planespotter.analysis.looks import Look
+from planespotter.analysis.stands import Stands
 from planespotter.geo.airports import Airports
 from planespotter.report.chart import CLASS_COLOURS, Chart, chart_of
 from planespotter.report.picture import Picture, picture_of
@@ -27,7 +28,7 @@ MOST_AIRPORTS = 200
 
 _MOST_LOOKS = 400  # in an airport's chart and table
 _MOST_PROBLEMS = 1000
-_FULL_VIEW = 0.9  # of the most that any look has searched of the airport
+_FULL_VIEW = 0.9  # of the places where aircraft have stood
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,10 @@ class Section:
 def render(selection: Selection, airports: Airports) -> str:
     run, manifest = selection.folder.required_run(), selection.folder.manifest()
     counts = count(selection, airports).to_pandas()
+    stands = Stands(selection, airports)
     groups = [group for _, group in counts.groupby("airport", dropna=False, sort=False)]
     groups.sort(key=lambda group: (group["airport"].isna().all(), -group["found"].max()))
-    occupied = [_looks(group) for group in groups if group["found"].any()]
+    occupied = [group for group in groups if group["found"].any()]
     imagery = Imagery.of(selection)
     problems = sorted(
         (entry for entry in manifest.values() if entry.status != "done"),
@@ -70,24 +72,32 @@ def render(selection: Selection, airports: Airports) -> str:
         verdicts=Counter(decision.verdict for decision, _ in selection.decisions),
         problems=problems[:_MOST_PROBLEMS],
         statuses=Counter(entry.status for entry in problems),
-        sections=_sections(occupied[:MOST_AIRPORTS], selection, airports, imagery),
+        sections=_sections(
+            [_looks(group, stands) for group in occupied[:MOST_AIRPORTS]],
+            selection,
+            airports,
+            imagery,
+        ),
         omitted=len(occupied[MOST_AIRPORTS:]),
-        empty=[_looks(group)[-1] for group in groups if not group["found"].any()],
+        empty=[_looks(group, stands)[-1] for group in groups if not group["found"].any()],
         classes=SIZE_CLASSES,
         class_colours=CLASS_COLOURS,
         score_colours=SCORE_COLOURS,
     )
 
 
-def _looks(group: pd.DataFrame) -> list[dict[str, Any]]:
-    group = group.sort_values("acquired", na_position="first", kind="stable")
-    partial = group["share_searched"] < group["share_searched"].max() * _FULL_VIEW
+def _looks(group: pd.DataFrame, stands: Stands) -> list[dict[str, Any]]:
+    group = group.sort_values("acquired", na_position="first", kind="stable").tail(_MOST_LOOKS)
+    partial = [
+        stands.share_seen(*look) < _FULL_VIEW
+        for look in zip(group["airport"], group["acquisition"], strict=True)
+    ]
     coarse = group[[each.name for each in SIZE_CLASSES]].isna().sum(axis=1)
     reasons = [
         " and ".join(["partly searched"] * part + ["too coarse for some classes"] * lesser)
         for part, lesser in zip(partial, coarse > coarse.min(), strict=True)
     ]
-    group = group.assign(poor=reasons).tail(_MOST_LOOKS)
+    group = group.assign(poor=reasons)
     return list(group.astype(object).where(group.notna(), None).to_dict("records"))
 
 

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from planespotter.schemas.architecture import Architecture
+
 LOWEST_SCORE = 0.02
 """Aircraft are stored down to this score, so that a new threshold needs no new search."""
 
@@ -29,6 +31,9 @@ class ModelDescription(BaseModel):
     format_version: Literal[1] = 1
     weights: str = ""
     """A digest of the trained weights."""
+    architecture: Architecture = Architecture()
+    reach_px: int = Field(default=48, ge=0, multiple_of=16)
+    """No pixel further than this outside a tile's core affects the proposer's answers inside it."""
     finest_level_m: float = Field(default=FINEST_LEVEL_M, gt=0)
     """A scene is halved for as long as its pixels stay at or under this size."""
     levels: tuple[Literal[1, 3], ...] = (1, 3)

@@ -10,15 +10,16 @@ from planespotter.geo.patches import Patch, rect_around
 from planespotter.geo.raster.fingerprint import current_version
 from planespotter.geo.raster.reader import Reader
 from planespotter.geo.survey import ScenePlan
-from planespotter.geo.tiles import BLOCK_HALO_PX, Rect
+from planespotter.geo.tiles import Rect, block_halo
 from planespotter.model.detector import Detector
 from planespotter.model.encoding import CROP_CONTEXT, CROP_PX
 from planespotter.schemas.arrays import Boxes, Pixels
 from planespotter.schemas.errors import SceneError
-from planespotter.schemas.records import SIGHTING, BlockResult
+from planespotter.schemas.records import SIGHTING, BlockResult, Sightings
 from planespotter.search.neighbours import search_near_light_aircraft
 from planespotter.search.propose import propose
 from planespotter.search.verify import SHARP_PX, Look, verify
+from planespotter.search.windows import slide
 
 
 @dataclass(frozen=True)
@@ -32,25 +33,33 @@ class Block:
 
 def search_block(detector: Detector, block: Block, tile_px: int) -> BlockResult:
     """Raises SceneError if any of it cannot be read."""
-    plan, core = block.plan, block.core
-    sightings = np.empty(0, SIGHTING)
+    plan, core, swept = block.plan, block.core, block.plan.levels[0]
     with Reader(plan.scene.address, plan.rendering) as reader:
-        patch = reader.read(plan.levels[0], core.grown(BLOCK_HALO_PX))
+        patch = reader.read(swept, core.grown(block_halo(detector.description.reach_px)))
         blank_white_collars(patch)
         imaged = imaged_area(patch, core)
-        if not imaged.is_empty:
-            candidates, logits = propose(detector, patch, core, tile_px)
-            look = _closer_look(reader, plan.levels, patch)
-            zoom = plan.levels[0].gsd_m / plan.levels[-1].gsd_m
-            sightings = verify(detector, patch, candidates, logits, look, zoom)
-        if len(plan.levels) > 1:
-            more = search_near_light_aircraft(
-                detector, reader, plan.levels[0], plan.levels[1], sightings, tile_px
-            )
-            sightings = np.concatenate([sightings, *more])
+        if imaged.is_empty:
+            sightings = np.empty(0, SIGHTING)
+        elif detector.description.architecture.tile:
+            sightings = slide(detector, patch, core, swept.gsd_m)
+        else:
+            sightings = _propose_and_verify(detector, reader, block, patch, tile_px)
     if current_version(plan.scene.address) != plan.version:
         raise SceneError("it was replaced while being searched. The next run takes the new file.")
     return BlockResult(core, sightings, imaged.wkb)
+
+
+def _propose_and_verify(
+    detector: Detector, reader: Reader, block: Block, patch: Patch, tile_px: int
+) -> Sightings:
+    levels = block.plan.levels
+    candidates, logits = propose(detector, patch, block.core, tile_px)
+    look, zoom = _closer_look(reader, levels, patch), levels[0].gsd_m / levels[-1].gsd_m
+    sightings = verify(detector, patch, candidates, logits, look, zoom)
+    if len(levels) == 1:
+        return sightings
+    more = search_near_light_aircraft(detector, reader, levels[0], levels[1], sightings, tile_px)
+    return np.concatenate([sightings, *more])
 
 
 def _closer_look(reader: Reader, levels: tuple[Level, ...], patch: Patch) -> Look:

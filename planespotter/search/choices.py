@@ -48,6 +48,10 @@ def check_choices(
 ) -> Choices:
     folder = normalise(os.fspath(model)) if model else None
     description = read_description(local_copy(folder) if folder else SHIPPED_MODEL)
+    if description.architecture.tile == "count":
+        raise UsageError(
+            f"{model}: a counter places no aircraft. Use it with `evaluate --counter`."
+        )
     if threshold is not None and not 0 <= threshold <= 1:
         raise UsageError(f"--threshold {threshold}: a score lies between 0 and 1.")
     if not MIN_TILE_PX <= tile_size <= MAX_TILE_PX:

@@ -45,7 +45,13 @@ def forecast(plan: ScenePlan, choices: Choices) -> Forecast:
     )
     tiles = tuple(
         sum(
-            len(plan_tiles(core.divided(step).snapped(STRIDE_PX), choices.settings.tile_px))
+            len(
+                plan_tiles(
+                    core.divided(step).snapped(STRIDE_PX),
+                    choices.settings.tile_px,
+                    choices.description.reach_px,
+                )
+            )
             for core in cores
         )
         for step in choices.description.levels

@@ -13,7 +13,7 @@ from planespotter.geo import boxes
 from planespotter.geo.levels import Level
 from planespotter.geo.patches import rect_around
 from planespotter.geo.raster.reader import Reader
-from planespotter.geo.tiles import STRIDE_PX, TILE_HALO_PX, Rect
+from planespotter.geo.tiles import STRIDE_PX, Rect
 from planespotter.model.detector import Detector
 from planespotter.schemas.records import Sightings
 from planespotter.search.propose import propose
@@ -59,7 +59,7 @@ def search_near_light_aircraft(
         )
         if not core.width * core.height:
             continue
-        patch = reader.read(sharper, core.grown(TILE_HALO_PX + STRIDE_PX))
+        patch = reader.read(sharper, core.grown(detector.description.reach_px + STRIDE_PX))
         candidates, logits = propose(one_level, patch, core, tile_px)
         small = boxes.long_sides(candidates) <= _LIGHT_PX * zoom
         more = verify(detector, patch, candidates[small], logits[small], glance_at(patch))

@@ -6,7 +6,7 @@ import numpy as np
 
 from planespotter.geo import boxes
 from planespotter.geo.patches import Patch
-from planespotter.geo.tiles import STRIDE_PX, TILE_HALO_PX, Rect, plan_tiles
+from planespotter.geo.tiles import STRIDE_PX, Rect, plan_tiles
 from planespotter.model.detector import Detector, run_in_batches
 from planespotter.model.encoding import (
     BOX,
@@ -52,10 +52,11 @@ def _sweep(detector: Detector, level: Patch, cells: Rect, tile_px: int) -> Float
     ring = cells.grown(1)
     imaged = ring.within(level.rect.divided(CELL_PX))
     answers = np.full((ring.height, ring.width, PROPOSER_CHANNELS), -np.inf, np.float32)
-    cores = plan_tiles(imaged.scaled(CELL_PX).snapped(STRIDE_PX), tile_px)
-    tiles = [core.grown(TILE_HALO_PX) for core in cores]
+    halo_px = detector.description.reach_px
+    cores = plan_tiles(imaged.scaled(CELL_PX).snapped(STRIDE_PX), tile_px, halo_px)
+    tiles = [core.grown(halo_px) for core in cores]
     batch_size = max(1, detector.batch_px // (tiles[0].width * tiles[0].height))
-    results = run_in_batches(detector.proposer, map(level.cut, tiles), batch_size)
+    results = run_in_batches(detector.networks["proposer"], map(level.cut, tiles), batch_size)
     for core, tile, answer in zip(cores, tiles, results, strict=True):
         owned = core.divided(CELL_PX).within(imaged)
         answers[owned.relative_to(ring).slices] = answer[

@@ -99,7 +99,8 @@ def judge(
 def _answers(detector: Detector, crops: Iterable[Pixels]) -> Floats:
     batch_size = _CROPS_PER_BATCH * detector.batch_px // CPU_BATCH_PX
     return np.array(
-        list(run_in_batches(detector.verifier, crops, batch_size, _BATCH_MULTIPLE)), float
+        list(run_in_batches(detector.networks["verifier"], crops, batch_size, _BATCH_MULTIPLE)),
+        float,
     )
 
 

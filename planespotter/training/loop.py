@@ -9,11 +9,13 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
 from planespotter.model.export import as_function
+from planespotter.model.networks import Net
 from planespotter.schemas.arrays import Floats, Pixels
+from planespotter.schemas.errors import PlanespotterError
+from planespotter.training.optimisers import make_optimiser
 from planespotter.training.recipe import Stage
 
 log = logging.getLogger(__name__)
@@ -21,10 +23,12 @@ log = logging.getLogger(__name__)
 Batch = tuple[Pixels, Floats]
 Report = Callable[[int, dict[str, float]], None]
 
-_WARM_UP_SHARE = 0.03
-_FINAL_RATE_SHARE = 0.01
 _FRESH_SHARE = 1 / 3
 _ECHO_FROM, _ECHO_CROPS = 1024, 4096  # about 200 MB of the proposer's crops
+
+
+class DivergedError(PlanespotterError):
+    """Training has blown the weights up."""
 
 
 @dataclass(frozen=True)
@@ -57,19 +61,10 @@ class Trainer:
     """Trains a network from its newest checkpoint in `folder`, if there is one."""
 
     def __init__(
-        self, network: keras.Model, loss: Callable[[Any, Any], Any], stage: Stage, folder: Path
+        self, network: Net, loss: Callable[[Any, Any], Any], stage: Stage, folder: Path
     ) -> None:
         self.network, self.stage, self._folder, self._loss = network, stage, folder, loss
-        warm_up = int(stage.steps * _WARM_UP_SHARE) + 1
-        schedule = keras.optimizers.schedules.CosineDecay(
-            stage.learning_rate / 10,
-            decay_steps=max(stage.steps - warm_up, 1),
-            alpha=_FINAL_RATE_SHARE,
-            warmup_target=stage.learning_rate,
-            warmup_steps=warm_up,
-        )
-        optimizer = keras.optimizers.AdamW(schedule, weight_decay=stage.weight_decay)
-        optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+        optimizer = make_optimiser(stage)
         network.compile(optimizer, loss)
         optimizer.build(network.trainable_variables)
         self.progress = Progress()
@@ -87,7 +82,6 @@ class Trainer:
         self, sample: Callable[[], Batch], validation: list[Batch], until: int, report: Report
     ) -> None:
         """Train up to step `until`. Crops are made while the last batch is being learned."""
-        sample = echoed(sample, np.random.default_rng(self.progress.step))
         with ThreadPoolExecutor(1) as maker:
             coming = maker.submit(make_batch, sample, self.stage.batch_size)
             while not self.finished and self.progress.step < until:
@@ -98,13 +92,18 @@ class Trainer:
                     self.network.reset_metrics()
                     losses.append(float(self.network.train_on_batch(*batch)))
                 figures = {"loss": float(np.mean(losses))}
+                if not np.isfinite(figures["loss"]):
+                    raise DivergedError(
+                        f"{self.network.name}: the loss is no longer a number. "
+                        "Lower `learning_rate`."
+                    )
                 if validation:
                     figures["val_loss"] = self._validate(validation)
                 self._check(self.progress.step + len(losses), figures.get("val_loss"))
                 report(self.progress.step, figures)
 
     def _validate(self, batches: list[Batch]) -> float:
-        answer = as_function(self.network)
+        answer = as_function(self.network, raw=True)
         return float(np.mean([self._loss(targets, answer(crops)) for crops, targets in batches]))
 
     def _check(self, step: int, val_loss: float | None) -> None:

@@ -8,12 +8,14 @@ import numpy as np
 
 from planespotter.geo import boxes
 from planespotter.geo.patches import Patch
+from planespotter.geo.suppress import suppress
 from planespotter.model.detector import Detector
 from planespotter.model.encoding import LOGIT, crop_squares, sigmoid
-from planespotter.schemas.arrays import Boxes, Pixels
+from planespotter.schemas.arrays import Boxes, Floats, Pixels
 from planespotter.schemas.settings import DEFAULT_TILE_PX
 from planespotter.search.propose import propose
 from planespotter.search.verify import glance_at, judge
+from planespotter.search.windows import slide
 from planespotter.training.augment import log_uniform, resense
 from planespotter.training.pictures import Picture
 
@@ -23,6 +25,7 @@ _CANDIDATE_SCORE = 0.2  # looser than a search's, since there is little ground t
 _SCALES = ((0.4, 0.6), (0.6, 0.95), (0.95, 1.4))
 _KEPT_PX = 36  # of the mistaken object: all that the verifier's crop can show
 _KEPT_CONTEXT = 3.0
+_AIRLINER_M, _BACKGROUND_GSD_M = 45, 1.5
 
 
 @dataclass(frozen=True)
@@ -48,32 +51,57 @@ def mine(
     """Return the worst mistakes, worst first. Unless `verified`, the proposer ranks them."""
     description = detector.description.model_copy(update={"candidate_score": _CANDIDATE_SCORE})
     eager = replace(detector, description=description)
-    mistakes = (each for picture in pictures for each in _mistakes(eager, picture, rng, verified))
+    mistakes = (
+        each
+        for picture in pictures
+        for found in _suspects(eager, picture, rng, verified)
+        for each in _mistakes(picture, *found)
+    )
     return heapq.nlargest(limit, mistakes, key=lambda mistake: mistake.score)
 
 
-def _mistakes(
+def _suspects(
     detector: Detector, picture: Picture, rng: np.random.Generator, verified: bool
-) -> Iterator[Mistake]:
-    real_airport = len(picture.boxes) and np.isnan(picture.poses).all()
+) -> Iterator[tuple[Boxes, Floats]]:
+    """Yield the boxes and scores of what is not labelled, from each of several views."""
     sharpest = Patch.whole(picture.pixels)
     for scales in _SCALES:
         scale = log_uniform(rng, *scales)
         side = int(np.ceil(picture.size.max() * scale))
         mirror = rng.random() < 0.5
-        view = resense(picture.view(picture.size / 2, side, scale, 0, mirror), rng)
-        patch = Patch.whole(view.pixels)
-        found, logits = propose(detector, patch, patch.rect, DEFAULT_TILE_PX)
+        patch = Patch.whole(
+            resense(picture.view(picture.size / 2, side, scale, 0, mirror), rng).pixels
+        )
+        if sliding := bool(detector.description.architecture.tile):
+            sightings = slide(detector, patch, patch.rect, _nominal_gsd_m(picture))
+            sightings = sightings[suppress(sightings["box"], sightings["score"])]
+            found, scores = sightings["box"], sightings["score"]
+        else:
+            found, logits = propose(detector, patch, patch.rect, DEFAULT_TILE_PX)
+            scores = sigmoid(logits)
         centres = (boxes.centres(found) - side / 2) / scale * [1, -1 if mirror else 1]
         found = boxes.from_centres(centres + picture.size / 2, boxes.sizes(found) / scale)
         overlaps = boxes.iou(boxes.squares(found)[:, None], boxes.squares(picture.boxes))
         wrong = overlaps.max(axis=1, initial=0) < OTHER_OBJECT_IOU
-        found, logits = found[wrong], logits[wrong]
-        if verified:
-            logits = judge(detector, glance_at(sharpest), found)[:, LOGIT]
-        for box, score in zip(found, sigmoid(logits), strict=True):
-            apart = boxes.shared_area(box, picture.boxes).max(initial=0) < boxes.areas(box) / 2
-            yield Mistake(_surroundings(picture, box), float(score), bool(real_airport and apart))
+        found, scores = found[wrong], scores[wrong]
+        if verified and not sliding:
+            scores = sigmoid(judge(detector, glance_at(sharpest), found)[:, LOGIT])
+        yield found, scores
+
+
+def _nominal_gsd_m(picture: Picture) -> float:
+    """A window is set in metres, so take a picture's aircraft for airliners."""
+    sides = boxes.long_sides(picture.boxes)
+    return (
+        float(np.clip(_AIRLINER_M / np.median(sides), 0.5, 3)) if len(sides) else _BACKGROUND_GSD_M
+    )
+
+
+def _mistakes(picture: Picture, found: Boxes, scores: Floats) -> Iterator[Mistake]:
+    real_airport = len(picture.boxes) and np.isnan(picture.poses).all()
+    for box, score in zip(found, scores, strict=True):
+        apart = boxes.shared_area(box, picture.boxes).max(initial=0) < boxes.areas(box) / 2
+        yield Mistake(_surroundings(picture, box), float(score), bool(real_airport and apart))
 
 
 def _surroundings(picture: Picture, box: Boxes) -> Picture:

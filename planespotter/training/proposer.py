@@ -1,32 +1,33 @@
-"""What the proposer learns from: crops, their targets, and the loss."""
+"""What the proposer and the counter learn from: crops of labelled and drawn pictures."""
 
 from functools import partial
-from typing import Any
+from types import ModuleType
 
 import numpy as np
-from keras import ops
 
 from planespotter.geo import boxes
-from planespotter.model.encoding import BOX, CELL_PX, LOGIT, PROPOSER_UNIT_PX, encode_boxes
-from planespotter.schemas.arrays import Boxes, Floats, Pixels
+from planespotter.schemas.architecture import Architecture
+from planespotter.schemas.arrays import Floats, Pixels
 from planespotter.training.augment import cut_near, log_uniform, random_view, resense
+from planespotter.training.heads import count, default, ssd, yolo
+from planespotter.training.heads.crop import CROP_PX, centred_inside
 from planespotter.training.pictures import Picture
 from planespotter.training.supply import Supply
 
-CROP_PX = 128
 AIRCRAFT_PX = (8.0, 70.0)
 """The sizes to learn. A light aircraft is about 8 px on the finest level."""
-_TOLERATED_PX = (6.0, 80.0)  # beyond these, an aircraft is neither demanded nor punished
 _MAX_ENLARGEMENT = 1.5
 _GUESSED_BOX_WEIGHT = 0.3
 
-# A target's channels, after the answer's own.
-_BOX_WEIGHT, _COUNTS = 5, 6
-
-_CELLS = (np.stack(np.meshgrid(*[np.arange(CROP_PX // CELL_PX)] * 2), axis=-1) + 0.5) * CELL_PX
+_HEADS = {"default": default, "yolo": yolo, "ssd": ssd}
 
 
-def sample(supply: Supply, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+def objective(design: Architecture) -> ModuleType:
+    """Return the module with the `encode` and the `loss` of a design's head."""
+    return count if design.tile == "count" else _HEADS[design.head]
+
+
+def sample(supply: Supply, design: Architecture, rng: np.random.Generator) -> tuple[Pixels, Floats]:
     """Return one crop and its target."""
     picture = supply.draw()
     if len(picture.boxes) and rng.random() < 0.8:
@@ -46,57 +47,18 @@ def sample(supply: Supply, rng: np.random.Generator) -> tuple[Pixels, Floats]:
     view, square = random_view(
         picture, centre.clip(margin, picture.size - margin), CROP_PX, scale, rng
     )
-    inside = np.flatnonzero(
-        (np.abs(boxes.centres(view.boxes) - CROP_PX / 2) < CROP_PX / 2).all(axis=1)
-    )
+    inside = np.flatnonzero(centred_inside(view.boxes))
     if len(inside) and rng.random() < 0.2:
         sides = boxes.long_sides(view.boxes[inside])  # an edge is likelier to meet a large one
         victim = view.boxes[rng.choice(inside, p=sides / sides.sum())]
         view = cut_near(view, boxes.centres(victim), float(boxes.long_sides(victim)) / 2, rng)
     while rng.random() < 0.2:  # edges and corners away from aircraft, or they would suggest one
         view = cut_near(view, np.full(2, CROP_PX / 2), CROP_PX / 2, rng)
-    return resense(view, rng).pixels, encode(view.boxes, box_weights(view, square))
+    return resense(view, rng).pixels, objective(design).encode(
+        view.boxes, box_weights(view, square), design
+    )
 
 
 def box_weights(view: Picture, square: bool) -> Floats:
     """Trust a box less where it was guessed by turning a plain box."""
     return np.where(square | np.isfinite(view.poses[:, 0]), 1, _GUESSED_BOX_WEIGHT)
-
-
-def encode(labels: Boxes, weights: Floats) -> Floats:
-    """Return each cell's heat, nearest box, that box's weight, and whether the cell counts."""
-    target = np.zeros((*_CELLS.shape[:2], 7), np.float32)
-    target[..., _COUNTS] = 1
-    centres, sides = boxes.centres(labels), boxes.long_sides(labels)
-    near = (np.abs(centres - CROP_PX / 2) < CROP_PX / 2 + CELL_PX).all(axis=1)
-    if not near.any():
-        return target
-    labels, weights, centres, sides = labels[near], weights[near], centres[near], sides[near]
-    offsets = _CELLS[:, :, None] - centres
-    spread = np.maximum(sides / 6, CELL_PX / 2)
-    heat = np.exp(-(offsets**2).sum(axis=-1) / (2 * spread**2)).clip(max=0.99)
-    heat[((offsets > -CELL_PX / 2) & (offsets <= CELL_PX / 2)).all(axis=-1)] = 1
-    nearest, peak = heat.argmax(axis=-1), heat.max(axis=-1)
-    wanted = ((sides >= _TOLERATED_PX[0]) & (sides <= _TOLERATED_PX[1]))[nearest]
-    target[..., LOGIT] = peak
-    target[..., BOX] = encode_boxes(labels[nearest], _CELLS, PROPOSER_UNIT_PX)
-    target[..., _BOX_WEIGHT] = np.where(wanted & (peak > 0.2), peak * weights[nearest], 0)
-    target[..., _COUNTS] = wanted | (peak < 0.2)
-    return target
-
-
-def loss(target: Any, answer: Any) -> Any:
-    """Focal loss on the centres, and L1 loss on the boxes near them."""
-    heat, logit, counts = target[..., LOGIT], answer[..., LOGIT], target[..., _COUNTS]
-    side = ops.exp(ops.max(target[..., BOX][..., 2:], axis=-1))
-    importance = ops.clip(side, 0.6, 2)  # or the many small, doubtful aircraft would drown the rest
-    centre = ops.cast(heat >= 1, "float32") * counts * importance
-    score = ops.sigmoid(logit)
-    missed = centre * (1 - score) ** 2 * ops.softplus(-logit)
-    invented = counts * (1 - heat) ** 4 * score**2 * ops.softplus(logit)
-    errors = ops.abs(answer[..., BOX] - target[..., BOX])
-    # Offsets count by the aircraft's size, as they do in IoU.
-    misplaced = 2 / side * ops.sum(errors[..., :2], axis=-1) + ops.sum(errors[..., 2:], axis=-1)
-    weight = target[..., _BOX_WEIGHT]
-    heat_loss = ops.sum(missed + invented) / (ops.sum(centre) + 1)
-    return heat_loss + ops.sum(weight * misplaced) / (ops.sum(weight) + 1)

@@ -2,11 +2,16 @@
 
 import tomllib
 from pathlib import Path
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from planespotter.schemas.architecture import Architecture
 from planespotter.schemas.description import ModelDescription
 from planespotter.schemas.errors import UsageError
+
+Optimiser = Literal["adamw", "sgd", "rmsprop"]
+Schedule = Literal["cosine", "step", "constant"]
 
 
 class Stage(BaseModel):
@@ -18,6 +23,8 @@ class Stage(BaseModel):
     batch_size: int = Field(ge=1)
     learning_rate: float = Field(default=0.003, gt=0)
     weight_decay: float = Field(default=0.03, ge=0)
+    optimiser: Optimiser = "adamw"
+    schedule: Schedule = "cosine"
     drawn_share: float = Field(default=0.4, ge=0, lt=1)
     """The share of crops that come from drawn pictures."""
     check_every: int = Field(default=250, ge=1)
@@ -34,7 +41,14 @@ class Recipe(BaseModel):
     seed: int = 0
     label_margin_px: float = Field(default=0, ge=0)
     """How far the labels' boxes stand off their aircraft on each side."""
+    network: Architecture = Architecture()
+    pretrained: str = "imagenet"
+    """For the `resnet` backbone: `imagenet`, `none`, or a safetensors file."""
     proposer: Stage = Stage(steps=3000, batch_size=32)
+    """The counter's too."""
+    classifier: Stage = Stage(steps=8000, batch_size=96, check_every=1000)
+    hold_out: Literal["airport", "random"] = "airport"
+    """Which of a classifier's chips validate it. Those with no `lon` and `lat` go at random."""
     verifier: Stage = Stage(steps=3000, batch_size=64)
     mining_rounds: int = Field(default=2, ge=1)
     """How many times the verifier's hard negatives are mined afresh."""
@@ -42,27 +56,41 @@ class Recipe(BaseModel):
     """What is set here goes into `model.json`."""
 
 
-def default_recipe(fine_tuning: bool) -> Recipe:
-    """Fine-tuning takes few, gentle steps, so that the model keeps what it knows."""
-    if not fine_tuning:
-        return Recipe()
-    gentle = Stage(steps=1000, batch_size=32, learning_rate=0.0005)
-    return Recipe(proposer=gentle, verifier=gentle.model_copy(update={"batch_size": 64}))
-
-
-def with_steps(recipe: Recipe, steps: int) -> Recipe:
-    stages = {
-        name: getattr(recipe, name).model_copy(update={"steps": steps})
-        for name in ("proposer", "verifier")
+def make_recipe(
+    file: Path | None, start: ModelDescription | None, steps: int | None, network: dict[str, Any]
+) -> Recipe:
+    """Lay the file over the defaults, and the command's options over both."""
+    settings = {
+        name: stage.model_dump(exclude_unset=True)
+        for name, stage in Recipe()
+        if isinstance(stage, Stage)
     }
-    return recipe.model_copy(update=stages)
-
-
-def read_recipe(path: Path) -> Recipe:
+    if start:  # few, gentle steps, so that the model keeps what it knows
+        settings = {
+            name: stage | {"steps": 1000, "learning_rate": 0.0005}
+            for name, stage in settings.items()
+        }
+    chosen = {name: {"steps": steps} for name in settings if steps}
+    chosen["network"] = {name: value for name, value in network.items() if value}
+    settings["network"] = start.architecture.model_dump() if start else {}
     try:
-        return Recipe.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        for layer in (tomllib.loads(file.read_text("utf-8-sig")) if file else {}, chosen):
+            for name, value in layer.items():
+                settings[name] = (
+                    settings.get(name, {}) | value if isinstance(value, dict) else value
+                )
+        recipe = Recipe.model_validate(settings)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise UsageError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None
-    except (OSError, ValueError) as error:
-        raise UsageError(f"{path}: not a TOML recipe: {error}") from None
+        raise UsageError(f"{file}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None
+    except (OSError, ValueError, TypeError) as error:
+        raise UsageError(f"{file}: not a TOML recipe: {error}") from None
+    if derived := recipe.model.model_fields_set & {"architecture", "reach_px", "weights"}:
+        raise UsageError(
+            f"{file}: model.{min(derived)}: training sets this. The design goes under [network]."
+        )
+    if start and recipe.network != start.architecture:
+        raise UsageError(
+            "--from keeps its model's design. Drop it, or the options that change the network."
+        )
+    return recipe

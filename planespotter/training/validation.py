@@ -1,19 +1,24 @@
 """Search whole held-out photos with a model in training."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
 from planespotter.geo.patches import Patch
+from planespotter.geo.suppress import suppress
 from planespotter.model.detector import Detector
-from planespotter.schemas.arrays import Pixels
+from planespotter.schemas.arrays import Boxes, Floats, Pixels
+from planespotter.schemas.settings import DEFAULT_TILE_PX
 from planespotter.search.image import search_image
+from planespotter.search.propose import propose
 from planespotter.training import sheets
 from planespotter.training.labels.photos import Photo
 from planespotter.training.metrics import Tally, match
 
 _SHOWN_PHOTOS, _SHOWN_PX = 8, 384
+_LOW_SCORE = 0.15
 
 
 def validate(detector: Detector, photos: Sequence[Photo]) -> tuple[Tally, Pixels]:
@@ -22,8 +27,7 @@ def validate(detector: Detector, photos: Sequence[Photo]) -> tuple[Tally, Pixels
     for photo in photos:
         pixels = photo.load().pixels
         found = search_image(detector, pixels)
-        matches = match(shapely.box(*found["box"].T), found["score"], shapely.box(*photo.boxes.T))
-        tallies.append(Tally(found["score"], matches[:, 0] >= 0, len(photo.boxes)))
+        tallies.append(_tally(found["box"], found["score"], photo))
         if len(photo.boxes) and len(shown) < _SHOWN_PHOTOS:
             reported = found["box"][found["score"] >= detector.description.threshold]
             marked = sheets.with_boxes(pixels, photo.boxes, sheets.TRUTH_COLOUR)
@@ -31,3 +35,23 @@ def validate(detector: Detector, photos: Sequence[Photo]) -> tuple[Tally, Pixels
             square = np.array([0, 0, *[max(pixels.shape)] * 2])
             shown.append((patch.resample(square, _SHOWN_PX), photo.source.path.name))
     return Tally.joined(tallies), sheets.contact_sheet(shown, _SHOWN_PX)
+
+
+def validate_proposer(detector: Detector, photos: Sequence[Photo]) -> Tally:
+    """Score the proposer's own boxes, with no verifier, down to a low score."""
+    eager = replace(
+        detector,
+        description=detector.description.model_copy(update={"candidate_score": _LOW_SCORE}),
+    )
+    tallies = []
+    for photo in photos:
+        patch = Patch.whole(photo.load().pixels)
+        found, logits = propose(eager, patch, patch.rect, DEFAULT_TILE_PX)
+        kept = suppress(found, logits)
+        tallies.append(_tally(found[kept], logits[kept], photo))
+    return Tally.joined(tallies)
+
+
+def _tally(found: Boxes, scores: Floats, photo: Photo) -> Tally:
+    matches = match(shapely.box(*found.T), scores, shapely.box(*photo.boxes.T))
+    return Tally(scores, matches[:, 0] >= 0, len(photo.boxes))

@@ -25,10 +25,10 @@ def assert_cover_once(cores, area):
 def test_tiles_cover_once_in_one_shape_on_the_grid(start, width, height, tile_px):
     left = start * tiles.STRIDE_PX
     area = Rect(left, 0, left + width, height)
-    cores = tiles.plan_tiles(area, tile_px)
+    cores = tiles.plan_tiles(area, tile_px, 48)
     assert_cover_once(cores, area)
     assert len({(core.width, core.height) for core in cores}) == 1
-    assert max(cores[0].width, cores[0].height) + 2 * tiles.TILE_HALO_PX <= tile_px
+    assert max(cores[0].width, cores[0].height) + 2 * 48 <= tile_px
     assert not (np.array(cores) % tiles.STRIDE_PX).any()
 
 

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from planespotter import UsageError
 from planespotter.geo.patches import Patch
-from planespotter.geo.tiles import STRIDE_PX, TILE_HALO_PX
+from planespotter.geo.tiles import STRIDE_PX
 from planespotter.model import encoding, networks
 from planespotter.model.folder import SAVED_MODEL, SHIPPED_MODEL, read_description, weights_file
 from planespotter.model.saved import load_detector
+from planespotter.schemas.architecture import Architecture
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +29,9 @@ def test_the_shipped_model_is_small():
     assert sum(file.stat().st_size for file in SHIPPED_MODEL.rglob("*") if file.is_file()) <= 10**7
 
 
-@pytest.mark.parametrize("name", networks.NETWORKS)
+@pytest.mark.parametrize("name", Architecture().networks)
 def test_the_saved_model_answers_as_its_weights_do_in_both_precisions(name, crops):
-    network = networks.NETWORKS[name]()
+    network = networks.Net(name, Architecture())
     network.load_weights(weights_file(SHIPPED_MODEL, name))
     expected = np.asarray(network(crops.astype(np.float32)))
     saved = tf.saved_model.load(str(SHIPPED_MODEL / SAVED_MODEL))
@@ -40,14 +41,18 @@ def test_the_saved_model_answers_as_its_weights_do_in_both_precisions(name, crop
 
 
 def test_nothing_beyond_the_halo_reaches_a_tiles_core(detector):
-    rng, halo = np.random.default_rng(0), TILE_HALO_PX
+    rng, halo = np.random.default_rng(0), detector.description.reach_px
     one, other = rng.integers(
         0, 255, (2, 1, 4 * halo + STRIDE_PX, 4 * halo + STRIDE_PX, 3), np.uint8
     )
     other[:, halo:-halo, halo:-halo] = one[:, halo:-halo, halo:-halo]
     core = np.s_[0, 2 * halo // 8 : -2 * halo // 8, 2 * halo // 8 : -2 * halo // 8]
-    assert np.array_equal(detector.proposer(one)[core], detector.proposer(other)[core])
-    assert not np.array_equal(detector.proposer(one), detector.proposer(other))
+    assert np.array_equal(
+        detector.networks["proposer"](one)[core], detector.networks["proposer"](other)[core]
+    )
+    assert not np.array_equal(
+        detector.networks["proposer"](one), detector.networks["proposer"](other)
+    )
 
 
 @given(st.floats(-3.1, 3.1), st.floats(-20, 20), st.floats(3, 90), st.floats(3, 90))
@@ -85,12 +90,14 @@ def test_threads_may_run_different_shapes_at_once(detector):
         for rows in range(1, 7)
         for columns in range(1, 7)
     ]
-    expected = list(map(detector.proposer, tiles))
+    expected = list(map(detector.networks["proposer"], tiles))
     order = rng.integers(len(tiles), size=4000)
     with ThreadPoolExecutor(4) as pool:
         assert all(
             pool.map(
-                lambda index: np.array_equal(detector.proposer(tiles[index]), expected[index]),
+                lambda index: np.array_equal(
+                    detector.networks["proposer"](tiles[index]), expected[index]
+                ),
                 order,
             )
         )

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from planespotter.geo import boxes
 from planespotter.geo.patches import Patch
 from planespotter.geo.suppress import suppress
-from planespotter.geo.tiles import BLOCK_HALO_PX, Rect
+from planespotter.geo.tiles import Rect, block_halo
 from planespotter.search.propose import propose
 from planespotter.search.verify import glance_at, verify
 
@@ -22,7 +22,7 @@ def search(detector, pixels, cuts, tile_px):
     whole, found = Patch.whole(pixels), []
     for (top, bottom), (left, right) in product(pairwise(cuts), repeat=2):
         core = Rect(left, top, right, bottom)
-        window = core.grown(BLOCK_HALO_PX).within(whole.rect)
+        window = core.grown(block_halo(detector.description.reach_px)).within(whole.rect)
         patch = Patch(whole.cut(window), window)
         found.append(
             verify(detector, patch, *propose(detector, patch, core, tile_px), glance_at(patch))

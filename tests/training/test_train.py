@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import planespotter
 from planespotter.model import networks
 from planespotter.model.folder import SHIPPED_MODEL, read_description
+from planespotter.schemas.architecture import Architecture
 from planespotter.training import proposer, verifier
 from planespotter.training.dataset import gather
 from planespotter.training.labels.chips import read_chips
@@ -19,6 +20,7 @@ from planespotter.training.supply import Supply
 from tests.kit.labels import pictures, write_coco
 from tests.kit.scenes import command
 
+DEFAULT = Architecture()
 RECIPE = """
 mining_rounds = 2
 proposer = {steps = 30, batch_size = 8, check_every = 10, learning_rate = 0.0001}
@@ -35,16 +37,16 @@ def sampler(name, labels):
     rng = np.random.default_rng(0)
     supply = Supply(gather([labels]).train, 0.3, rng)
     if name == "proposer":
-        return (lambda: proposer.sample(supply, rng)), proposer.loss
+        return (lambda: proposer.sample(supply, DEFAULT, rng)), proposer.objective(DEFAULT).loss
     return verifier.Sampler(supply, [], [], rng), verifier.loss
 
 
-@pytest.mark.parametrize("name", networks.NETWORKS)
+@pytest.mark.parametrize("name", DEFAULT.networks)
 def test_a_network_learns_from_scratch(name, labels, tmp_path):
     keras.utils.set_random_seed(0)
     (sample, loss), seen = sampler(name, labels), []
     trainer = Trainer(
-        networks.NETWORKS[name](), loss, Stage(steps=150, batch_size=12, check_every=25), tmp_path
+        networks.Net(name, DEFAULT), loss, Stage(steps=150, batch_size=12, check_every=25), tmp_path
     )
     trainer.run(sample, [], 150, lambda _, figures: seen.append(figures["loss"]))
     assert seen[-1] < 0.85 * seen[0]
@@ -60,7 +62,7 @@ def test_training_stops_early_and_keeps_the_best(labels, tmp_path):
         [],
         iter(range(10**6)),
     )
-    trainer = Trainer(networks.verifier(), loss, stage, tmp_path)
+    trainer = Trainer(networks.Net("verifier", DEFAULT), loss, stage, tmp_path)
     trainer.run(
         lambda: (crops[i := next(order) % 16], targets[i]),
         [(crops, opposite)],

@@ -56,9 +56,7 @@ def test_review_by_keyboard_survives_a_crash_and_exports(airport, tmp_path):
             layer = geopandas.read_file(
                 exported(page, "GeoPackage", tmp_path / "a.gpkg"), layer="aircraft"
             ).set_index("id")
-            zipfile.ZipFile(exported(page, "Training labels", tmp_path / "a.zip")).extractall(
-                tmp_path
-            )
+            zipfile.ZipFile(exported(page, "Labels", tmp_path / "a.zip")).extractall(tmp_path)
 
     assert (len(layer), first.id in layer.index) == (len(found), False)
     assert (layer.review[second.id], layer.review[third.id]) == ("accepted", "edited")

@@ -1,0 +1,42 @@
+"""The places at which an airport's aircraft have stood, and how many of them a look saw.
+
+A share of an extent cannot tell a look that misses the apron from one that misses a field.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from planespotter.geo.airports import Airports
+from planespotter.results.selection import Selection
+
+_CELL_DEG = 0.001
+
+
+class Stands:
+    def __init__(self, selection: Selection, airports: Airports) -> None:
+        cells = [_thinned(table.to_pandas()) for table in selection.tables(("lon", "lat"))]
+        stands = _thinned(pd.concat(cells))
+        places = airports.locate(stands["lon"].to_numpy(), stands["lat"].to_numpy())
+        self._stands = {
+            airports.codes[place]: group.to_numpy()
+            for place, group in stands.groupby(places)
+            if place >= 0
+        }
+        self._grounds = defaultdict(list)
+        for entry in selection.scenes:
+            self._grounds[entry.acquisition].append(entry.geometry)
+
+    def share_seen(self, airport: str | None, acquisition: str) -> float:
+        if airport not in self._stands:
+            return 1
+        grounds = shapely.from_wkb(self._grounds[acquisition])
+        return float(
+            shapely.intersects_xy(grounds[:, None], *self._stands[airport].T).any(axis=0).mean()
+        )
+
+
+def _thinned(lonlat: pd.DataFrame) -> pd.DataFrame:
+    return lonlat[~np.floor(lonlat / _CELL_DEG).duplicated().to_numpy()]

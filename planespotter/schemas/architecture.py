@@ -1,0 +1,40 @@
+"""The design of a model's networks."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Backbone = Literal["default", "squeezenet", "darknet", "inception", "resnet"]
+Head = Literal["default", "yolo", "ssd"]
+TileNetwork = Literal["linear", "dense", "conv", "conv-gap", "count"]
+Activation = Literal["relu", "leaky_relu", "silu", "maxout"]
+NetworkName = Literal["proposer", "verifier", "classifier", "counter"]
+
+
+class Architecture(BaseModel):
+    """None of it changes the verifier, whose design is fixed."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    backbone: Backbone = "default"
+    head: Head = "default"
+    tile: TileNetwork | None = None
+    """In place of a detector: a classifier of 20 px chips, or a counter of aircraft in a tile."""
+    width: float = Field(default=1, ge=0.25, le=4)
+    """Multiplies every layer's channels."""
+    depth: int = Field(default=1, ge=1, le=4)
+    """How many times the backbone repeats each stage's block."""
+    dropout: float = Field(default=0, ge=0, le=0.8)
+    """Before the last layer."""
+    batch_norm: bool = True
+    activation: Activation = "relu"
+    boxes_per_cell: int = Field(default=3, ge=1, le=8)
+    """For the `yolo` head."""
+    assign_neighbours: bool = True
+    """For the `yolo` head: the two cells next nearest an aircraft learn it too."""
+
+    @property
+    def networks(self) -> tuple[NetworkName, ...]:
+        if self.tile:
+            return ("counter",) if self.tile == "count" else ("classifier",)
+        return "proposer", "verifier"

@@ -1,0 +1,1 @@
+"""How each head learns: `encode` makes a crop's target from its boxes, and `loss` scores it."""

@@ -1,0 +1,70 @@
+"""Default boxes are matched to aircraft by IoU, and learn against the hardest negatives."""
+
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from planespotter.geo import boxes
+from planespotter.geo.tiles import STRIDE_PX
+from planespotter.model.encoding import BOX, LOGIT, encode_boxes
+from planespotter.model.heads.grid import by_box
+from planespotter.model.heads.ssd import CENTRES_PX, SIZES_PX
+from planespotter.schemas.architecture import Architecture
+from planespotter.schemas.arrays import Boxes, Floats
+from planespotter.training.heads.crop import cell_centres, centred_inside, tolerated
+
+NEGATIVES_PER_POSITIVE = 3
+
+_MATCH_IOU, _IGNORE_IOU = 0.5, 0.35
+_BOX_GAIN = 2
+_CENTRES = cell_centres(STRIDE_PX)[:, :, None] + CENTRES_PX
+_DEFAULTS = boxes.from_centres(_CENTRES, SIZES_PX).reshape(-1, 4).astype(np.float32)
+
+# A target's channels, after the answer's own.
+_BOX_WEIGHT, _NEGATIVE = 5, 6
+
+
+def encode(labels: Boxes, weights: Floats, _: Architecture) -> Floats:
+    target = np.zeros((len(_DEFAULTS), 7), np.float32)
+    target[:, _NEGATIVE] = 1
+    near = centred_inside(labels, STRIDE_PX)
+    if near.any():
+        labels, weights = labels[near], weights[near]
+        iou = _iou_with_defaults(labels)
+        inside = np.flatnonzero(centred_inside(labels))
+        iou[inside, iou[inside].argmax(axis=1)] = 1  # each aircraft has its best default box
+        nearest, overlap = iou.argmax(axis=0), iou.max(axis=0)
+        matched = (overlap >= _MATCH_IOU) & tolerated(labels)[nearest]
+        defaults = _DEFAULTS[matched]
+        target[:, LOGIT], target[:, _NEGATIVE] = matched, overlap < _IGNORE_IOU
+        target[matched, BOX] = encode_boxes(
+            labels[nearest[matched]], boxes.centres(defaults), boxes.sizes(defaults)
+        )
+        target[matched, _BOX_WEIGHT] = weights[nearest[matched]]
+    return target.reshape(*_CENTRES.shape[:3], -1)
+
+
+def _iou_with_defaults(labels: Boxes) -> Floats:
+    """Return aircraft x default boxes. Most pairs are far apart, and cost only a comparison."""
+    meeting = np.ones((len(labels), len(_DEFAULTS)), bool)
+    for axis in (0, 1):
+        meeting &= (labels[:, axis, None] < _DEFAULTS[:, axis + 2]) & (
+            labels[:, axis + 2, None] > _DEFAULTS[:, axis]
+        )
+    iou, (aircraft, default) = np.zeros(meeting.shape), np.nonzero(meeting)
+    iou[aircraft, default] = boxes.iou(labels[aircraft], _DEFAULTS[default])
+    return iou
+
+
+def loss(target: Any, raw: Any) -> Any:
+    """Cross entropy on the matches and the batch's hardest negatives, and L1 loss on the boxes."""
+    answer, matched, weight = by_box(raw), target[..., LOGIT], target[..., _BOX_WEIGHT]
+    positives = ops.maximum(ops.sum(matched), 1)
+    invented = ops.reshape(target[..., _NEGATIVE] * ops.softplus(answer[..., LOGIT]), (-1,))
+    ranked = -ops.sort(-ops.stop_gradient(invented))
+    last = ops.minimum(ops.cast(positives * NEGATIVES_PER_POSITIVE, "int32"), ops.size(ranked)) - 1
+    hardest = ops.sum(ops.where(invented >= ops.take(ranked, last), invented, 0))
+    missed = ops.sum(matched * ops.softplus(-answer[..., LOGIT]))
+    misplaced = ops.sum(weight * ops.sum(ops.abs(answer[..., BOX] - target[..., BOX]), axis=-1))
+    return (missed + hardest + _BOX_GAIN * misplaced) / positives
