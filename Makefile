@@ -2,16 +2,17 @@
 PYTHON ?= python3
 VENV ?= .venv
 SHARED ?= ../shared
+export QGIS_PREFIX ?= $(CURDIR)/build/qgis
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint install lock model accuracy benchmark
+.PHONY: demo test lint install lock model accuracy benchmark designs qgis
 
 demo: $(READY)
 	$(BIN)/planespotter demo -o build/demo
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -28,6 +29,11 @@ $(READY): pyproject.toml requirements-dev.txt
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements-dev.txt -e .
 	touch $@
 
+# For the tests in real QGIS, which skip without it.
+qgis:
+	test -x $(QGIS_PREFIX)/bin/qgis || micromamba create --yes --quiet --prefix $(QGIS_PREFIX) \
+		--override-channels --channel conda-forge qgis libgdal-arrow-parquet
+
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras pyproject.toml -o requirements-dev.txt
@@ -40,3 +46,6 @@ accuracy: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.speed --shared $(SHARED)
+
+designs: $(READY)
+	$(BIN)/python -m benchmarks.designs --shared $(SHARED)

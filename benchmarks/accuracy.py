@@ -1,6 +1,5 @@
 """Measure a model's accuracy on the evaluation sets, with the scorer that comes with them."""
 
-import argparse
 import json
 import shutil
 import subprocess
@@ -19,6 +18,7 @@ from affine import Affine
 
 import planespotter
 from benchmarks.outlines import pose_of
+from benchmarks.sections import parser_of, run_sections
 from planespotter.geo.areas import long_sides_m
 from planespotter.model.folder import SHIPPED_MODEL, read_description, write_description
 from planespotter.training.metrics import match
@@ -53,6 +53,12 @@ class Bench:
             )
         return folder
 
+    def empty_scenes(self, dataset: str) -> list[str]:
+        labelled = set(geopandas.read_file(self.scenes(dataset) / "truth.geojson").scene)
+        return [
+            str(file) for file in self.scenes(dataset).glob("*.tif") if file.stem not in labelled
+        ]
+
     def coco(self, dataset: str) -> dict:
         return json.loads((self.shared / "data/eval" / dataset / "annotations.json").read_text())
 
@@ -63,7 +69,8 @@ class Bench:
             for threshold in (0.05, None):
                 found = planespotter.detect(scenes, out, model=self.model, threshold=threshold)
                 figures.append(json.loads(self.tool("score.py", truth, f"{out}/aircraft.geojson")))
-        return figures[1] | {"ap50": figures[0]["ap50"]}, found
+            km2 = json.loads(Path(out, "run.json").read_text())["totals"]["searched_km2"]
+        return figures[1] | {"ap50": figures[0]["ap50"], "searched_km2": km2}, found
 
 
 def by_dataset(bench: Bench) -> Iterator[str]:
@@ -72,8 +79,7 @@ def by_dataset(bench: Bench) -> Iterator[str]:
         figures, found = bench.score(scenes, scenes / "truth.geojson")
         yield f"{dataset}: {figures}"
         if dataset == "nwpu":
-            labelled = set(geopandas.read_file(scenes / "truth.geojson").scene)
-            empty = [str(file) for file in scenes.glob("*.tif") if file.stem not in labelled]
+            empty = bench.empty_scenes(dataset)
             alarms = found.scene.isin(empty).sum()
             yield f"false alarms on {len(empty)} aircraft-free NWPU images: {alarms}"
             yield poses(bench, scenes, found)
@@ -243,19 +249,13 @@ SECTIONS = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=Path("../shared"))
-    parser.add_argument("--work", type=Path, default=Path("build/scenes"))
+if __name__ == "__main__":
+    parser = parser_of(__doc__, SECTIONS)
     parser.add_argument("--split", choices=("val", "test"), default="test")
     parser.add_argument("--model", type=Path, default=SHIPPED_MODEL)
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     options = parser.parse_args()
-    bench = Bench(options.shared, options.work.absolute(), options.split, options.model)
-    for name in options.only:
-        for line in SECTIONS[name](bench):
-            print(line, flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    run_sections(
+        SECTIONS,
+        options,
+        Bench(options.shared, options.work.absolute(), options.split, options.model),
+    )

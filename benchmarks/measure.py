@@ -3,11 +3,13 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+COMMAND = (sys.executable, "-m", "planespotter")
 OFFLINE = {
     "YOLO_OFFLINE": "1",
     "YOLO_AUTOINSTALL": "0",

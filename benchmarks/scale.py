@@ -1,6 +1,5 @@
 """Time each interface on small and large inputs, and watch time and memory as the job grows."""
 
-import argparse
 import shutil
 import sys
 import tempfile
@@ -15,15 +14,14 @@ import pyarrow.parquet as pq
 import rasterio
 
 from benchmarks import archives
-from benchmarks.measure import measure
+from benchmarks.measure import COMMAND, measure
+from benchmarks.sections import parser_of, run_sections
 from benchmarks.speed import detect
 from planespotter.geo import boxes
 from planespotter.geo.archive.dates import name_acquisitions
 from planespotter.geo.archive.listing import list_scenes
 from planespotter.geo.suppress import suppress
 from planespotter.results.folder import ResultFolder
-
-COMMAND = (sys.executable, "-m", "planespotter")
 
 PYTHON_CALLS = """
 import json, sys, time, planespotter
@@ -181,16 +179,6 @@ SECTIONS = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=Path("../shared"))
-    parser.add_argument("--work", type=Path, default=Path("build/scenes"))
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    options = parser.parse_args()
-    for name in options.only:
-        for line in SECTIONS[name](options.shared, options.work):
-            print(line, flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    options = parser_of(__doc__, SECTIONS).parse_args()
+    run_sections(SECTIONS, options, options.shared, options.work)

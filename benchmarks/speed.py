@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 
 from benchmarks import archives
-from benchmarks.measure import Cost, measure
+from benchmarks.measure import COMMAND, Cost, measure
 
 PEERS = Path(__file__).with_name("peers")
 NO_NETWORK = ("unshare", "--map-root-user", "--net")  # the peers report their use to their makers
@@ -18,7 +18,7 @@ Runner = Callable[[Sequence[Path]], Cost]
 
 def detect(scenes: Sequence[Path], *options: object) -> Cost:
     with tempfile.TemporaryDirectory() as out:
-        return measure(sys.executable, "-m", "planespotter", "detect", *scenes, "-o", out, *options)
+        return measure(*COMMAND, "detect", *scenes, "-o", out, *options)
 
 
 def contenders(python: Path, network: Path) -> dict[str, Runner]:

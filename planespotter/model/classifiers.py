@@ -1,7 +1,7 @@
 """Classifiers of 20 px chips, with two logits for a softmax.
 
 Each dense layer is written as the unpadded convolution that equals it, so that on a larger image
-the network answers for every window at once.
+the folded network answers for every window at once.
 """
 
 from typing import Any
@@ -20,7 +20,10 @@ def build(parts: Parts, pixels: Any) -> Map:
         scaled = layers.Rescaling(PIXEL_SCALE, PIXEL_OFFSET)(pixels)
         return parts.answer(Map(scaled), [0, 0], CHIP_PX, CHIP_STRIDE_PX)
     if kind == "dense":
-        x = parts.conv(parts.stem(pixels, 256, CHIP_PX, CHIP_STRIDE_PX), 64, 1)
+        kernel = CHIP_PX
+        if not parts.folded:  # the same weights, which oneDNN learns 50 times faster laid out flat
+            pixels, kernel = layers.Reshape((1, 1, CHIP_PX**2 * 3))(pixels), 1
+        x = parts.conv(parts.stem(pixels, 256, kernel, CHIP_STRIDE_PX), 64, 1)
         return parts.answer(x, [0, 0])
     x = parts.pool(parts.stem(pixels, 32, 5, 1), 2, CHIP_STRIDE_PX)
     x = parts.conv(parts.conv(x, 64, padding="valid"), 96, padding="valid")

@@ -87,5 +87,6 @@ def fold(trained: Net, dtype: str) -> Net:
             kernel, bias = kernel * gain, beta - mean * gain
         if name == "stem":
             kernel, bias = kernel * PIXEL_SCALE, bias + PIXEL_OFFSET * kernel.sum(axis=(0, 1, 2))
-        folded.get_layer(name).set_weights([kernel, bias])
+        layer = folded.get_layer(name)
+        layer.set_weights([kernel.reshape(layer.kernel.shape), bias])
     return folded

@@ -9,6 +9,7 @@ from planespotter.results.storage import reporting_faults
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.records import SceneResult
 from planespotter.search.forecast import Forecast, forecast, survey_all
+from planespotter.search.worker import Worker
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,15 @@ def dry_run(request: Request) -> DryRun:
         from planespotter.pipeline.job import checked_options
 
         checked_options(request, folder, night)
-    parts = folder.parts(night.run.search.key, night.kept)
+    worker = Worker(request.choices, request.period, folder.parts(night.run.search.key, night.kept))
     forecasts, refused, done, left_out = [], [], night.run.reused, night.run.left_out
-    for plan in survey_all(night.scenes, request.choices):
-        if not isinstance(plan, ScenePlan):
-            refused.append(plan)
-        elif not request.period.admits(plan.timing.acquired):
+    for plan in map(worker.settle, night.scenes, survey_all(night.scenes, request.choices)):
+        if isinstance(plan, ScenePlan):
+            forecasts.append(forecast(plan, request.choices))
+        elif plan.left_out:
             left_out += 1
-        elif parts.recall(plan.result()):
+        elif plan.reused:
             done += 1
         else:
-            forecasts.append(forecast(plan, request.choices))
+            refused.append(plan)
     return DryRun(forecasts, refused, done, left_out)

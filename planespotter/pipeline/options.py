@@ -8,6 +8,7 @@ from apache_beam.options import pipeline_options as groups
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from planespotter.model.runtime import core_count
+from planespotter.pipeline.request import launches_template
 from planespotter.schemas.errors import UsageError
 
 _MOST_DASK_PARTITIONS = 256
@@ -68,5 +69,5 @@ def _check_known(flags: Sequence[str]) -> None:
     except argparse.ArgumentError as error:
         raise UsageError(str(error)) from None
     # The launcher of a Flex Template adds flags of its own, which change with the service.
-    if unknown and not any(flag.startswith("--template_location") for flag in flags):
+    if unknown and not launches_template(flags):
         raise UsageError(f"{unknown[0]}: not an option of planespotter or of Beam. See --help.")

@@ -15,6 +15,10 @@ from planespotter.search.choices import Choices
 MAX_WORKERS = 1024
 
 
+def launches_template(beam_flags: Sequence[str]) -> bool:
+    return any(flag.startswith("--template_location") for flag in beam_flags)
+
+
 @dataclass(frozen=True)
 class Request:
     scenes: Sequence[Scene]
@@ -47,7 +51,7 @@ class Request:
     @property
     def from_template(self) -> bool:
         """A Flex Template's launch fails unless it makes a job, even with nothing to search."""
-        return any(flag.startswith("--template_location") for flag in self.beam_flags)
+        return launches_template(self.beam_flags)
 
     def check_beam_flags(self) -> None:
         """A mistyped option must not pass just because there is nothing to search."""

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pyproj
@@ -30,12 +31,21 @@ class Choices:
     @property
     def model(self) -> Path:
         """Resolved where it is used, since a worker has the package in a place of its own."""
-        return local_copy(self.custom_model) if self.custom_model else SHIPPED_MODEL
+        return (
+            _fetched(self.custom_model, self.description.weights)
+            if self.custom_model
+            else SHIPPED_MODEL
+        )
 
     @property
     def search(self) -> Search:
         aoi = self.settings.aoi and hashlib.sha256(self.settings.aoi).hexdigest()[:12]
         return Search(model=identity(self.description), bands=self.settings.bands, aoi=aoi or None)
+
+
+@cache
+def _fetched(address: str, _weights: str) -> Path:
+    return local_copy(address)
 
 
 def check_choices(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from planespotter.geo.survey import ScenePlan, survey
+from planespotter.model.runtime import release_memory
 from planespotter.model.saved import load_detector
 from planespotter.results.attempts import Attempts
 from planespotter.results.overlaps import count_from
@@ -15,6 +16,8 @@ from planespotter.schemas.run import Period
 from planespotter.search.block import Block, search_block
 from planespotter.search.choices import Choices
 from planespotter.search.merge import merge_blocks
+
+_LARGE_BLOCK_PX = 2**20
 
 Result = TypeVar("Result")
 Piece = BlockResult | ScenePlan | SceneResult
@@ -39,6 +42,15 @@ class Worker:
             )
         except SceneError as error:
             return SceneResult.of_error(scene, scene.timing, error)
+        outcome = self.settle(scene, plan)
+        if isinstance(outcome, SceneResult):
+            return outcome
+        cores = outcome.blocks()
+        blocks = [Block(outcome, core, index, len(cores)) for index, core in enumerate(cores)]
+        return blocks or self.merge([outcome])
+
+    def settle(self, scene: Scene, plan: ScenePlan | SceneResult) -> ScenePlan | SceneResult:
+        """Return a surveyed scene's plan if it is to be searched, and else its result."""
         # An unreadable scene may have any date, so its failure is reported whatever the period.
         unknown = (
             isinstance(plan, SceneResult) and plan.status == "failed" and not plan.timing.acquired
@@ -49,10 +61,7 @@ class Worker:
             return plan
         if self.parts and (known := self.parts.recall(plan.result())):
             return self._receipt(known)
-        cores = plan.blocks()
-        return [
-            Block(plan, core, index, len(cores)) for index, core in enumerate(cores)
-        ] or self.merge([plan])
+        return plan
 
     def search(self, block: Block) -> list[Piece]:
         """A block is saved at once, since the merge waits for the whole job."""
@@ -69,6 +78,8 @@ class Worker:
                 )
             except SceneError as error:
                 return [SceneResult.of_error(plan.scene, plan.timing, error)]
+            if block.core.width * block.core.height > _LARGE_BLOCK_PX:
+                release_memory()
             if parts:
                 parts.save_block(plan.fingerprint, result)
         if block.siblings == 1:

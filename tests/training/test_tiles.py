@@ -11,7 +11,7 @@ import planespotter
 from planespotter.geo import boxes
 from planespotter.geo.patches import Patch
 from planespotter.geo.tiles import Rect
-from planespotter.model.networks import Net
+from planespotter.model.networks import Net, fold
 from planespotter.model.saved import load_detector
 from planespotter.schemas.architecture import Architecture
 from planespotter.search.windows import slide
@@ -47,7 +47,7 @@ def chips(airport, tmp_path_factory):
 def test_on_a_large_image_it_answers_for_each_window(kind):
     network = Net("classifier", Architecture(tile=kind))
     pixels = np.random.default_rng(0).uniform(0, 255, (1, 30, 40, 3)).astype(np.float32)
-    answers = np.asarray(network(pixels))
+    answers = np.asarray(fold(network, "float32")(pixels))
     assert answers.shape == (1, 6, 11, 2)
     assert answers[0, 3, 7] == pytest.approx(
         np.asarray(network(pixels[:, 6:26, 14:34])).ravel(), abs=1e-4

@@ -1,0 +1,141 @@
+"""Train every design under one budget, and print the tables of docs/designs.md.
+
+A model that is already in the work folder is kept, so a second run only measures.
+"""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import planespotter
+from benchmarks.accuracy import Bench
+from benchmarks.measure import COMMAND, measure
+from benchmarks.sections import parser_of, run_sections
+from planespotter.model.folder import SHIPPED_MODEL, read_description
+from planespotter.model.networks import Net
+
+STEPS = 1000
+DETECTORS = (
+    ("default", "default"),
+    ("default", "yolo"),
+    ("default", "ssd"),
+    ("squeezenet", "yolo"),
+    ("darknet", "ssd"),
+    ("inception", "default"),
+    ("resnet", "default"),
+)
+CLASSIFIERS = ("linear", "dense", "conv", "conv-gap")
+PHOTOS = "data/train/aerial-airport/annotations.json"
+CHIPS = "data/train/planesnet/planesnet.npz"
+BACKGROUNDS = ("naip-background", "ucmerced-background")
+
+
+def trained(bench: Bench, name: str, *words: object) -> Path:
+    model = bench.work.parent / "designs" / name
+    if not (model / "output.txt").exists():
+        output = measure(*COMMAND, "train", *words, "-o", model).output
+        (model / "output.txt").write_text(output)
+    return model
+
+
+def weights(model: Path) -> str:
+    design = read_description(model).architecture
+    return f"{Net(design.networks[0], design).count_params():,}"
+
+
+def row(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def on_scenes(bench: Bench) -> list[str]:
+    """Return AP50 on NWPU and Airbus, false alarms on aircraft-free ground, and CPU ms per km2."""
+    cells = []
+    for dataset in ("nwpu", "airbus"):
+        scenes, started = bench.scenes(dataset), time.process_time()
+        figures, found = bench.score(scenes, scenes / "truth.geojson")
+        cells.append(f"{figures['ap50']:.3f}")
+        if dataset == "nwpu":
+            alarms = found.scene.isin(bench.empty_scenes(dataset)).sum()
+    cpu_ms = (time.process_time() - started) * 1000 / figures["searched_km2"]
+    alarms += len(planespotter.detect(bench.scenes("naip-background", "val"), model=bench.model))
+    return [*cells, str(alarms), f"{cpu_ms:.0f}"]
+
+
+def detectors(bench: Bench) -> Iterator[str]:
+    yield row("Backbone", "Head", "Weights", "NWPU", "Airbus", "False alarms", "CPU ms/km2")
+    for backbone, head in DETECTORS:
+        words = ["--backbone", backbone, "--head", head, "--steps", STEPS]
+        model = trained(bench, f"{backbone}-{head}", bench.shared / PHOTOS, *words)
+        yield row(backbone, head, weights(model), *on_scenes(replace(bench, model=model)))
+    yield row("shipped", "", weights(SHIPPED_MODEL), *on_scenes(bench))
+
+
+def classifiers(bench: Bench) -> Iterator[str]:
+    (recipe := bench.work / "random.toml").write_text('hold_out = "random"')
+    yield row("Classifier", "Weights", "Random split", "Split by airport")
+    for kind in CLASSIFIERS:
+        words = [bench.shared / CHIPS, "--tile", kind]
+        models = (
+            trained(bench, f"{kind}-random", *words, "--recipe", recipe),
+            trained(bench, kind, *words),
+        )
+        accuracies = [
+            re.findall(r"accuracy (.*)", (each / "output.txt").read_text())[0] for each in models
+        ]
+        yield row(kind, weights(models[0]), *accuracies)
+
+
+def windows(bench: Bench) -> Iterator[str]:
+    before = trained(bench, "conv", bench.shared / CHIPS, "--tile", "conv")
+    if not (hard := before / "hard.npz").exists():
+        backgrounds = [f"--background={bench.shared}/data/train/{name}" for name in BACKGROUNDS]
+        measure(
+            *COMMAND,
+            "mine",
+            bench.shared / PHOTOS,
+            *backgrounds,
+            "--model",
+            before,
+            "--limit",
+            6000,
+            "-o",
+            hard,
+        )
+    after = trained(
+        bench, "conv-mined", bench.shared / CHIPS, hard, "--from", before, "--steps", 2000
+    )
+    yield row("Mining", "NWPU", "Airbus", "False alarms", "CPU ms/km2", "On Airbus")
+    for name, model in (("before", before), ("after", after)):
+        sliding = replace(bench, model=model)
+        figures, _ = sliding.score(airbus := bench.scenes("airbus"), airbus / "truth.geojson")
+        yield row(name, *on_scenes(sliding), figures)
+
+
+def counter(bench: Bench) -> Iterator[str]:
+    baseline = trained(bench, "count", bench.shared / PHOTOS, "--tile", "count", "--steps", STEPS)
+    detector = trained(bench, "default-default", bench.shared / PHOTOS, "--steps", STEPS)
+    scenes, out = bench.scenes("airbus"), baseline / bench.split
+    planespotter.detect(scenes, out, model=detector, on_change="reprocess")
+    measure(*COMMAND, "evaluate", out, scenes / "truth.geojson", "--counter", baseline)
+    yield str(json.loads((out / "evaluation/evaluation.json").read_text())["counting"])
+
+
+SECTIONS = {
+    "detectors": detectors,
+    "classifiers": classifiers,
+    "windows": windows,
+    "counter": counter,
+}
+
+if __name__ == "__main__":
+    parser = parser_of(__doc__, SECTIONS)
+    parser.add_argument("--split", choices=("val", "test"), default="test")
+    options = parser.parse_args()
+    run_sections(
+        SECTIONS,
+        options,
+        Bench(options.shared, options.work.absolute(), options.split, SHIPPED_MODEL),
+    )
