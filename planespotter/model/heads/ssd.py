@@ -17,8 +17,8 @@ CENTRES_PX = np.vstack(
 SIZES_PX = np.array(_FINE_PX * len(QUARTERS) + _COARSE_PX, np.float32)
 """The default boxes of one 16 px cell: those of its four fine cells, and then its own."""
 
-# Learning from three negatives for each positive, it is far bolder than the search expects.
-_LOGIT_GAIN, _LOGIT_OFFSET = 0.4, -0.8
+# Against three hard negatives a doubtful aircraft scores about 0.22. The search expects about 0.3.
+_LOGIT_OFFSET = 0.45
 
 
 def build(parts: Parts, fine: Map, coarse: Map) -> Map:
@@ -35,4 +35,4 @@ def to_cells(raw: Any) -> Any:
         boxes[..., 1:3] * SIZES_PX + CENTRES_PX,
         ops.exp(ops.clip(boxes[..., 3:], -3, 3)) * SIZES_PX,
     )
-    return best_in_each_quarter(boxes[..., 0] * _LOGIT_GAIN + _LOGIT_OFFSET, offsets, sizes)
+    return best_in_each_quarter(boxes[..., 0] + _LOGIT_OFFSET, offsets, sizes)

@@ -16,7 +16,8 @@ from planespotter.training.heads.crop import cell_centres, centred_inside, toler
 
 NEGATIVES_PER_POSITIVE = 3
 
-_MATCH_IOU, _IGNORE_IOU = 0.5, 0.35
+_MATCH_IOU, _IGNORE_IOU = 0.5, 0.25
+_MOST_NEGATIVES = 384  # in a crop
 _BOX_GAIN = 2
 _CENTRES = cell_centres(STRIDE_PX)[:, :, None] + CENTRES_PX
 _DEFAULTS = boxes.from_centres(_CENTRES, SIZES_PX).reshape(-1, 4).astype(np.float32)
@@ -58,13 +59,20 @@ def _iou_with_defaults(labels: Boxes) -> Floats:
 
 
 def loss(target: Any, raw: Any) -> Any:
-    """Cross entropy on the matches and the batch's hardest negatives, and L1 loss on the boxes."""
-    answer, matched, weight = by_box(raw), target[..., LOGIT], target[..., _BOX_WEIGHT]
-    positives = ops.maximum(ops.sum(matched), 1)
-    invented = ops.reshape(target[..., _NEGATIVE] * ops.softplus(answer[..., LOGIT]), (-1,))
-    ranked = -ops.sort(-ops.stop_gradient(invented))
-    last = ops.minimum(ops.cast(positives * NEGATIVES_PER_POSITIVE, "int32"), ops.size(ranked)) - 1
-    hardest = ops.sum(ops.where(invented >= ops.take(ranked, last), invented, 0))
-    missed = ops.sum(matched * ops.softplus(-answer[..., LOGIT]))
-    misplaced = ops.sum(weight * ops.sum(ops.abs(answer[..., BOX] - target[..., BOX]), axis=-1))
-    return (missed + hardest + _BOX_GAIN * misplaced) / positives
+    """Cross entropy on each crop's matches and hardest negatives, and L1 loss on the boxes."""
+    answer, target = (
+        ops.reshape(each, (-1, len(_DEFAULTS), each.shape[-1])) for each in (by_box(raw), target)
+    )
+    logits, matched = answer[..., LOGIT], target[..., LOGIT]
+    positives = ops.maximum(ops.sum(matched, axis=1), 1)
+    invented = target[..., _NEGATIVE] * ops.softplus(logits)
+    hardest, _ = ops.top_k(invented, _MOST_NEGATIVES)
+    taken = ops.less(
+        np.arange(_MOST_NEGATIVES, dtype=np.float32), positives[:, None] * NEGATIVES_PER_POSITIVE
+    )
+    errors = ops.sum(ops.abs(answer[..., BOX] - target[..., BOX]), axis=-1)
+    missed = matched * ops.softplus(-logits) + _BOX_GAIN * target[..., _BOX_WEIGHT] * errors
+    # Each crop weighs the same, or rows of tiny, doubtful aircraft would drown the rest.
+    return ops.mean(
+        (ops.sum(missed, axis=1) + ops.sum(ops.where(taken, hardest, 0), axis=1)) / positives
+    )
