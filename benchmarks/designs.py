@@ -5,6 +5,7 @@ A model that is already in the work folder is kept, so a second run only measure
 
 import json
 import re
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -67,6 +68,12 @@ def on_scenes(bench: Bench) -> list[str]:
 def detectors(bench: Bench) -> Iterator[str]:
     yield row("Backbone", "Head", "Weights", "NWPU", "Airbus", "False alarms", "CPU ms/km2")
     for backbone, head in DETECTORS:
+        if (backbone, head) != DETECTORS[0]:  # with the first one's verifier, only proposers differ
+            first, own = (
+                bench.work.parent / "designs" / name / "checkpoints/verifier"
+                for name in ("default-default", f"{backbone}-{head}")
+            )
+            shutil.copytree(first, own, dirs_exist_ok=True)
         words = ["--backbone", backbone, "--head", head, "--steps", STEPS]
         model = trained(bench, f"{backbone}-{head}", bench.shared / PHOTOS, *words)
         yield row(backbone, head, weights(model), *on_scenes(replace(bench, model=model)))

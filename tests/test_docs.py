@@ -6,16 +6,27 @@ from pathlib import Path
 import pytest
 
 from planespotter.cli.main import main
-from planespotter.schemas.columns import AIRCRAFT_SCHEMA, SCENES_SCHEMA, meanings
+from planespotter.schemas import columns
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("schema", [AIRCRAFT_SCHEMA, SCENES_SCHEMA], ids=["aircraft", "scenes"])
-def test_the_column_tables_are_the_schemas(schema):
-    table = "".join(f"| `{name}` | {meaning} |\n" for name, meaning in meanings(schema).items())
-    assert table in (ROOT / "docs" / "outputs.md").read_text()
+@pytest.mark.parametrize(
+    ("name", "page"),
+    [
+        ("AIRCRAFT", "outputs"),
+        ("SCENES", "outputs"),
+        ("COUNTS", "analysis"),
+        ("CHANGE", "analysis"),
+    ],
+)
+def test_the_column_tables_are_the_schemas(name, page):
+    schema = getattr(columns, f"{name}_SCHEMA")
+    table = "".join(
+        f"| `{name}` | {meaning} |\n" for name, meaning in columns.meanings(schema).items()
+    )
+    assert table in (ROOT / "docs" / f"{page}.md").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -31,3 +31,5 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     )
     assert result.stdout.startswith(str(tmp_path / "site"))
     assert "22 aircraft on" in result.stdout
+    for file in (source / "planespotter").rglob("*.*"):  # templates and the page among them
+        assert (tmp_path / "site" / file.relative_to(source)).exists()

@@ -26,7 +26,7 @@ from planespotter.schemas.architecture import TileNetwork
     "--steps",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Steps for each network. [default: 3000, 8000 for a classifier, or 1000 with --from]",
+    help="Steps for each network. [default: 3000, 5000 for a classifier, or 1000 with --from]",
 )
 @click.option(
     "--chips",

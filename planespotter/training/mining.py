@@ -23,6 +23,7 @@ OTHER_OBJECT_IOU = 0.22
 """Below this IoU of their squares, a candidate is not the labelled aircraft."""
 _CANDIDATE_SCORE = 0.2  # looser than a search's, since there is little ground to mine
 _SCALES = ((0.4, 0.6), (0.6, 0.95), (0.95, 1.4))
+_MOST_SUSPECTS = 30  # in one view, since a half-trained proposer suspects everything
 _KEPT_PX = 36  # of the mistaken object: all that the verifier's crop can show
 _KEPT_CONTEXT = 3.0
 _AIRLINER_M, _BACKGROUND_GSD_M = 45, 1.5
@@ -79,6 +80,8 @@ def _suspects(
         else:
             found, logits = propose(detector, patch, patch.rect, DEFAULT_TILE_PX)
             scores = sigmoid(logits)
+        surest = np.argsort(-scores)[: _MOST_SUSPECTS + len(picture.boxes)]
+        found, scores = found[surest], scores[surest]
         centres = (boxes.centres(found) - side / 2) / scale * [1, -1 if mirror else 1]
         found = boxes.from_centres(centres + picture.size / 2, boxes.sizes(found) / scale)
         overlaps = boxes.iou(boxes.squares(found)[:, None], boxes.squares(picture.boxes))

@@ -46,7 +46,7 @@ class Recipe(BaseModel):
     """For the `resnet` backbone: `imagenet`, `none`, or a safetensors file."""
     proposer: Stage = Stage(steps=3000, batch_size=32)
     """The counter's too."""
-    classifier: Stage = Stage(steps=8000, batch_size=96, check_every=1000)
+    classifier: Stage = Stage(steps=5000, batch_size=96, check_every=1000)
     hold_out: Literal["airport", "random"] = "airport"
     """Which of a classifier's chips validate it. Those with no `lon` and `lat` go at random."""
     verifier: Stage = Stage(steps=3000, batch_size=64)

@@ -17,8 +17,9 @@ CENTRES_PX = np.vstack(
 SIZES_PX = np.array(_FINE_PX * len(QUARTERS) + _COARSE_PX, np.float32)
 """The default boxes of one 16 px cell: those of its four fine cells, and then its own."""
 
-# Against three hard negatives a doubtful aircraft scores about 0.22. The search expects about 0.3.
-_LOGIT_OFFSET = 0.45
+# Learning only from its hardest negatives, it puts empty ground near -1.8 and a doubtful aircraft
+# near -1.2. This takes those to the default head's range, which the search's weights assume.
+_LOGIT_GAIN, _LOGIT_OFFSET, _HIGHEST_LOGIT = 2, 1.6, 3
 
 
 def build(parts: Parts, fine: Map, coarse: Map) -> Map:
@@ -35,4 +36,6 @@ def to_cells(raw: Any) -> Any:
         boxes[..., 1:3] * SIZES_PX + CENTRES_PX,
         ops.exp(ops.clip(boxes[..., 3:], -3, 3)) * SIZES_PX,
     )
-    return best_in_each_quarter(boxes[..., 0] + _LOGIT_OFFSET, offsets, sizes)
+    logits = boxes[..., 0] * _LOGIT_GAIN + _LOGIT_OFFSET
+    logits = ops.minimum(logits, ops.tanh(logits / _HIGHEST_LOGIT) * _HIGHEST_LOGIT)
+    return best_in_each_quarter(logits, offsets, sizes)
