@@ -48,7 +48,7 @@ class Look:
         """
         order = sorted(
             self.scenes,
-            key=lambda entry: (-(entry.smallest_m or 0), entry.acquired or 0, entry.scene),
+            key=lambda entry: (-(entry.smallest_m or 0), str(entry.acquired or ""), entry.scene),
         )
         rank = {entry.scene: index for index, entry in enumerate(order)}
         ranks = np.array([rank[entry.scene] for entry in self.scenes])

@@ -18,8 +18,8 @@ from planespotter.schemas.arrays import Indices
 from planespotter.schemas.columns import REVIEWED_SCHEMA
 from planespotter.schemas.decisions import Corners, Decision
 
-# A drawn box is looser than a model's. A rejection needs more, or it could take a neighbour.
-_SAME_AIRCRAFT_IOU = 0.3
+# A drawn box may be far looser than a model's. Two aircraft in a tight row never nest like that.
+_NESTED_SHARE, _NESTED_IOU = 0.85, 0.25
 _COPIED = ("score", "heading_deg", "length_m", "wingspan_m", "truncated", "model")
 
 Placed = tuple[Decision, Entry]
@@ -77,10 +77,11 @@ def _pair(decisions: Sequence[Decision], shapes: np.ndarray) -> tuple[Indices, I
     known = [each.corners for each in decisions] + [
         each.detected or each.corners for each in decisions
     ]
-    mine, theirs, iou, _ = overlaps(outlines(known), shapes)
+    mine, theirs, iou, share = overlaps(outlines(known), shapes)
     mine %= len(decisions)
     rejected = np.array([each.verdict == "rejected" for each in decisions])[mine]
-    kept = one_to_one(mine, theirs, -iou, iou > np.where(rejected, MAX_IOU, _SAME_AIRCRAFT_IOU))
+    nested = (share > _NESTED_SHARE) & (iou > _NESTED_IOU) & ~rejected
+    kept = one_to_one(mine, theirs, -iou, (iou > MAX_IOU) | nested)
     return mine[kept], theirs[kept]
 
 

@@ -12,6 +12,7 @@ LOWEST_SCORE = 0.02
 
 FINEST_LEVEL_M = 1.1
 _SAME_PIXEL = 1.05
+_SMALLEST_IN_WINDOW_M = 30
 _PRESUMED_SMALLEST_PX, _LIGHT_AIRCRAFT_M = (
     14,
     10,
@@ -57,8 +58,9 @@ class ModelDescription(BaseModel):
 
     def smallest_m(self, gsd_m: float) -> float:
         """Return the size from which aircraft are found reliably: measured, or else presumed."""
+        floor = _SMALLEST_IN_WINDOW_M if self.architecture.tile else _LIGHT_AIRCRAFT_M
         measured = sorted(self.smallest_aircraft_m.items())
         return next(
             (size for pixel, size in measured if pixel * _SAME_PIXEL >= gsd_m),
-            math.ceil(max(_PRESUMED_SMALLEST_PX * gsd_m, _LIGHT_AIRCRAFT_M)),
+            math.ceil(max(_PRESUMED_SMALLEST_PX * gsd_m, floor)),
         )

@@ -11,6 +11,7 @@ import rasterio
 import shapely
 from affine import Affine
 from PIL import Image, ImageOps, UnidentifiedImageError
+from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
 from planespotter.geo.archive.listing import scene_at
@@ -89,7 +90,7 @@ def _place(file: Path, gsd_m: float) -> tuple[Georeference, bool]:
         with rasterio.open(file, "r+", IGNORE_COG_LAYOUT_BREAK="YES") as raster:
             raster.crs, raster.transform = _NOWHERE, Affine(gsd_m, 0, gsd_m, 0, -gsd_m, 0)
             return Georeference.of(raster), False
-    except RasterioError:
+    except (RasterioError, CPLE_BaseError, UnicodeError):
         raise SceneError("cannot be read, and may be truncated or damaged.") from None
 
 

@@ -20,6 +20,7 @@ _WINDOWS_ACROSS = 256  # at once, which bounds memory
 
 def slide(detector: Detector, patch: Patch, core: Rect, gsd_m: float) -> Sightings:
     """Return the peaks of the classifier's score that `core` owns, in the patch's pixels."""
+    slope, offset = detector.description.calibration
     found = [np.empty(0, SIGHTING)]
     for window_px in np.divide(WINDOWS_M, gsd_m):
         # Window (i, j) is centred at (i, j) * stride, whichever block asks for it.
@@ -31,7 +32,7 @@ def slide(detector: Detector, patch: Patch, core: Rect, gsd_m: float) -> Sightin
             (answers,) = detector.networks["classifier"](
                 _windows(patch, tile.grown(1), stride)[None]
             )
-            logits = np.ascontiguousarray(answers[..., 1] - answers[..., 0])
+            logits = (answers[..., 1] - answers[..., 0]) * slope + offset
             peaks = np.where(logits >= cv2.dilate(logits, np.ones((3, 3))), sigmoid(logits), 0)
             peaks = peaks[1:-1, 1:-1][tile.within(owned).relative_to(tile).slices]
             rows, columns = np.nonzero(peaks >= LOWEST_SCORE)

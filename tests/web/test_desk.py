@@ -83,6 +83,14 @@ def test_decisions_outlive_a_new_model_a_new_folder_and_a_new_date(tmp_path):
     assert not now(out).table()
 
 
+def test_an_added_aircraft_never_swallows_its_neighbour_in_a_tight_row(tmp_path):
+    store(tmp_path, scene("a.tif", [plane_at(0, 0), plane_at(200, 0, 12)]))
+    desk = desk_at(tmp_path)
+    desk.add("sat-20240501", corners((-2, -19, 36, 19)))
+    desk.add("sat-20240501", corners((190, -10, 210, 10)))  # loosely, round one that was found
+    assert places(now(tmp_path).table()) == [(0, 0), (17, 0), (200, 0)]
+
+
 def test_a_decision_stays_with_its_own_day(tmp_path):
     store(tmp_path, scene("a.tif", FLEET))
     review(tmp_path)
