@@ -2,11 +2,17 @@
 # Make the model in the package: shipped.sh SHARED MODEL_DIR
 set -euo pipefail
 shared=$1 model=$2
-train=$shared/data/train
+train=$shared/data/train recipes=$(dirname "$0")
+data=(
+    "$train/aerial-airport/annotations.json" --chips "$train/planesnet/planesnet.npz"
+    --background "$train/naip-background" --background "$train/ucmerced-background"
+)
 
-planespotter train "$train/aerial-airport/annotations.json" -o "$model" \
-    --background "$train/naip-background" --background "$train/ucmerced-background" \
-    --chips "$train/planesnet/planesnet.npz" --recipe "$(dirname "$0")/shipped.toml"
+# The first model boxes UC Merced's aircraft, and the second learns from those too.
+planespotter train "${data[@]}" -o "$model-first" --recipe "$recipes/first.toml"
+python "$recipes/label_ucmerced.py" "$model-first" "$train/ucmerced-aircraft" "$model-ucmerced"
+planespotter train "${data[@]}" "$model-ucmerced" -o "$model" --from "$model-first" \
+    --recipe "$recipes/second.toml"
 
 # Calibrate on the validation splits, which are never trained on.
 work=$(mktemp -d)

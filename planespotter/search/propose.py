@@ -21,8 +21,6 @@ from planespotter.schemas.arrays import Boxes, Floats
 
 _NEIGHBOUR_IOU = 0.3
 _LEVEL_OVERLAP = 0.64  # a coarser level takes over from this share of the finer one's largest box
-# Most candidates are specks, and one that the proposer barely notices does not reach the threshold.
-_TINY_PX, _TINY_MARGIN = 16, 0.3
 
 
 def propose(detector: Detector, patch: Patch, core: Rect, tile_px: int) -> tuple[Boxes, Floats]:
@@ -41,7 +39,6 @@ def propose(detector: Detector, patch: Patch, core: Rect, tile_px: int) -> tuple
         fitting = (sides >= smallest) & (
             (sides <= largest * step) | (step == description.levels[-1])
         )
-        fitting &= (sides >= _TINY_PX) | (logits >= min_logit + _TINY_MARGIN)
         found.append((candidates[fitting] * step, logits[fitting]))
         smallest = largest * step * _LEVEL_OVERLAP
     return np.concatenate([each for each, _ in found]), np.concatenate([each for _, each in found])

@@ -29,8 +29,8 @@ _PLAIN_LOGIT = 3.0  # a large aircraft this clear at a glance needs one more vie
 _CLOSE_FLIPS = ((True, False), (False, True))
 # How much each clue counts, by logistic regression on validation scenes: the proposer, the glance,
 # the closer look, how far the object is from being sharp (a log ratio), and whether it is cut.
-_WEIGHTS = (1.8, 0.4, 0.83, 1.9, -0.7)
-_NEUTRAL_EVIDENCE = 2.7
+_WEIGHTS = (1.5, 0.37, 0.88, 1.85, -1.2)
+_NEUTRAL_EVIDENCE = 3.2
 SHARP_PX = 22
 """An aircraft this large is judged well without sharper pixels."""
 _MEASURABLE_PX = 12  # with fewer, one pixel is most of the 10% by which a length may be out

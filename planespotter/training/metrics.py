@@ -12,7 +12,7 @@ from planespotter.schemas.description import ModelDescription
 
 _RECALL_POINTS = np.linspace(0, 1, 101)
 MIN_CASES = 10  # of each kind, below which a fitted calibration is noise
-_SAME_F1 = 0.003  # among thresholds this close, take the highest: archives are mostly empty ground
+_SAME_F1 = 0.001  # among thresholds this close, take the highest: archives are mostly empty ground
 _THRESHOLDS = np.arange(0.2, 0.901, 0.05).round(2)
 
 
