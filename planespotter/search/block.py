@@ -16,7 +16,7 @@ from planespotter.model.encoding import CROP_CONTEXT, CROP_PX
 from planespotter.schemas.arrays import Boxes, Pixels
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.records import SIGHTING, BlockResult, Sightings
-from planespotter.search.neighbours import search_near_light_aircraft
+from planespotter.search.neighbours import search_sharper
 from planespotter.search.propose import propose
 from planespotter.search.verify import SHARP_PX, Look, verify
 from planespotter.search.windows import slide
@@ -58,7 +58,7 @@ def _propose_and_verify(
     sightings = verify(detector, patch, candidates, logits, look, zoom)
     if len(levels) == 1:
         return sightings
-    more = search_near_light_aircraft(detector, reader, levels[0], levels[1], sightings, tile_px)
+    more = search_sharper(detector, reader, levels[0], levels[1], sightings, tile_px)
     return np.concatenate([sightings, *more])
 
 

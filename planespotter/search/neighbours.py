@@ -1,7 +1,7 @@
-"""Search again, more sharply, round each light aircraft.
+"""Search again, more sharply, where the swept level may have failed a small aircraft.
 
-The swept level shows a light aircraft in about ten pixels, and misses faint ones. They park in
-rows, so one that is found points to the rest, at a cost that empty ground never pays.
+That level shows a light aircraft in about ten pixels, and misses faint ones. They park in rows, so
+one that is found points to the rest, and a doubtful one points to itself. Empty ground seldom pays.
 """
 
 from dataclasses import replace
@@ -20,13 +20,15 @@ from planespotter.search.propose import propose
 from planespotter.search.verify import glance_at, verify
 
 # In the swept level's pixels, each about a metre.
-_LIGHT_PX = 15
+_LIGHT_PX, _SMALL_PX = 22, 30
 _REACH_PX = 40
 _SQUARE_PX = 128  # on one grid for the whole scene, so that every block that asks gets one answer
-_LIKELY = 0.3  # a score from which a light aircraft is worth following up
+
+_LIKELY = 0.3  # a score from which a light aircraft's neighbours are worth looking for
+_DOUBTFUL = (0.05, 0.7)
 
 
-def search_near_light_aircraft(
+def search_sharper(
     detector: Detector,
     reader: Reader,
     swept: Level,
@@ -35,13 +37,15 @@ def search_near_light_aircraft(
     tile_px: int,
 ) -> list[Sightings]:
     """Return further sightings, in the swept level's pixels. Some repeat those given."""
-    light = sightings["box"][
-        (boxes.long_sides(sightings["box"]) <= _LIGHT_PX) & (sightings["score"] >= _LIKELY)
-    ]
-    zoom = round(swept.gsd_m / sharper.gsd_m)
+    sides, scores = boxes.long_sides(sightings["box"]), sightings["score"]
+    light = (sides <= _LIGHT_PX) & (scores >= _LIKELY)
+    doubtful = (sides <= _SMALL_PX) & (scores >= _DOUBTFUL[0]) & (scores < _DOUBTFUL[1])
+    margins = np.where(light, _REACH_PX, -sides / 4)[:, None] * [-1, -1, 1, 1]
+    wanted = boxes.squares(sightings["box"]) + margins
     reaches = (
-        rect_around(box).grown(_REACH_PX).within(swept.frame).divided(_SQUARE_PX) for box in light
+        rect_around(box).within(swept.frame).divided(_SQUARE_PX) for box in wanted[light | doubtful]
     )
+    zoom = round(swept.gsd_m / sharper.gsd_m)
     squares = {
         place
         for each in reaches
@@ -61,7 +65,7 @@ def search_near_light_aircraft(
             continue
         patch = reader.read(sharper, core.grown(detector.description.reach_px + STRIDE_PX))
         candidates, logits = propose(one_level, patch, core, tile_px)
-        small = boxes.long_sides(candidates) <= _LIGHT_PX * zoom
+        small = boxes.long_sides(candidates) <= _SMALL_PX * zoom
         more = verify(detector, patch, candidates[small], logits[small], glance_at(patch))
         more["box"] *= np.tile(ratio, 2)
         more["pose"][:, 1:] *= ratio.mean()
