@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rasterio
+from rasterio.enums import Resampling
+from rasterio.windows import Window
 
 from planespotter.training.drawn.airport import CRS, GRID, draw_airport
 
 LAYOUTS = ("cog-jpeg", "tiled-deflate", "striped-uint16")
 KINDS = ("sparse", "busy")
+SAMPLE_PX = 10_240
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,21 @@ def archive(file: Path, gigapixels: float) -> Archive:
         megapixels, gsd_m = raster.width * raster.height / 1e6, raster.res[0]
     count = max(2, -int(-gigapixels * 1000 // megapixels))
     return Archive(copies(file, file.parent / "archive", count), megapixels, megapixels * gsd_m**2)
+
+
+def sample(file: Path) -> Archive:
+    """Return the part that the slow peers search: one scene, or its first 10,240 px square."""
+    part, window = file.with_name("sample.tif"), Window(0, 0, SAMPLE_PX, SAMPLE_PX)
+    with rasterio.open(file) as raster:
+        if raster.width <= SAMPLE_PX:
+            part = file
+        elif not part.exists():
+            profile = raster.profile | {"width": SAMPLE_PX, "height": SAMPLE_PX}
+            profile |= {"jpeg_quality": 90} if profile["compress"] == "jpeg" else {"predictor": 2}
+            with rasterio.open(part, "w", **profile) as copy:
+                copy.write(raster.read(window=window))
+                copy.build_overviews(raster.overviews(1), Resampling.average)
+        return Archive([part], SAMPLE_PX**2 / 1e6, (SAMPLE_PX * raster.res[0]) ** 2 / 1e6)
 
 
 def tiny_scene(work: Path) -> Path:

@@ -15,10 +15,10 @@ import planespotter
 from benchmarks.accuracy import Bench
 from benchmarks.measure import COMMAND, measure
 from benchmarks.sections import parser_of, run_sections
-from planespotter.model.folder import SHIPPED_MODEL, read_description
-from planespotter.model.networks import Net
+from planespotter.model.folder import SHIPPED_MODEL
+from planespotter.model.saved import load_detector
 
-STEPS = 1000
+STEPS, LONG_STEPS = 1000, 15_000
 DETECTORS = (
     ("default", "default"),
     ("default", "yolo"),
@@ -43,7 +43,9 @@ def trained(bench: Bench, name: str, *words: object) -> Path:
 
 
 def weights(model: Path) -> str:
-    design = read_description(model).architecture
+    design = load_detector(model).description.architecture  # TensorFlow starts as in a search
+    from planespotter.model.networks import Net
+
     return f"{Net(design.networks[0], design).count_params():,}"
 
 
@@ -89,10 +91,14 @@ def classifiers(bench: Bench) -> Iterator[str]:
             trained(bench, f"{kind}-random", *words, "--recipe", recipe),
             trained(bench, kind, *words),
         )
-        accuracies = [
-            re.findall(r"accuracy (.*)", (each / "output.txt").read_text())[0] for each in models
-        ]
-        yield row(kind, weights(models[0]), *accuracies)
+        yield row(kind, weights(models[0]), *map(accuracy, models))
+    words = [bench.shared / CHIPS, "--tile", "conv", "--steps", LONG_STEPS, "--recipe", recipe]
+    longer = trained(bench, "conv-random-long", *words)
+    yield row(f"conv, {LONG_STEPS:,} steps", weights(longer), accuracy(longer), "")
+
+
+def accuracy(model: Path) -> str:
+    return re.findall(r"accuracy (.*)", (model / "output.txt").read_text())[0]
 
 
 def windows(bench: Bench) -> Iterator[str]:
@@ -114,11 +120,9 @@ def windows(bench: Bench) -> Iterator[str]:
     after = trained(
         bench, "conv-mined", bench.shared / CHIPS, hard, "--from", before, "--steps", 2000
     )
-    yield row("Mining", "NWPU", "Airbus", "False alarms", "CPU ms/km2", "On Airbus")
+    yield row("Mining", "NWPU", "Airbus", "False alarms", "CPU ms/km2")
     for name, model in (("before", before), ("after", after)):
-        sliding = replace(bench, model=model)
-        figures, _ = sliding.score(airbus := bench.scenes("airbus"), airbus / "truth.geojson")
-        yield row(name, *on_scenes(sliding), figures)
+        yield row(name, *on_scenes(replace(bench, model=model)))
 
 
 def counter(bench: Bench) -> Iterator[str]:

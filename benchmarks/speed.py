@@ -68,16 +68,14 @@ def main() -> None:
         "by | Decodes |"
     )
     for layout, kind in product(options.layouts, options.kinds):
-        archive = archives.archive(
-            archives.scene(options.shared, options.work / "scenes", kind, layout),
-            options.gigapixels,
-        )
+        scene = archives.scene(options.shared, options.work / "scenes", kind, layout)
+        whole, sample = archives.archive(scene, options.gigapixels), archives.sample(scene)
         rows = {}
         for name, run in runners.items():
             if name == "sahi" and layout != archives.LAYOUTS[0]:
                 continue  # it takes minutes a scene, and the layout hardly matters to it
-            scenes = archive.scenes if name in ("planespotter", "decode") else archive.scenes[:1]
-            cost = run(scenes)
+            archive = whole if name in ("planespotter", "decode") else sample
+            cost = run(scenes := archive.scenes)
             km2_per_s = len(scenes) * archive.km2 / (cost.wall_s - start_up[name].wall_s)
             cpu_ms = (cost.cpu_s - start_up[name].cpu_s) * 1000 / (len(scenes) * archive.megapixels)
             rows[name] = len(scenes), cost, km2_per_s, cpu_ms
