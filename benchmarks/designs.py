@@ -113,7 +113,9 @@ def windows(bench: Bench) -> Iterator[str]:
             "--model",
             before,
             "--limit",
-            6000,
+            4000,
+            "--images",
+            300,
             "-o",
             hard,
         )

@@ -30,6 +30,9 @@ _SHOWN = 64
     metavar="N",
     help="How many to keep.",
 )
+@click.option(
+    "--images", type=click.IntRange(min=1), metavar="N", help="Search only this many, at random."
+)
 def mine(
     labels: Sequence[Path],
     backgrounds: Sequence[Path],
@@ -37,6 +40,7 @@ def mine(
     out: Path,
     model: str | None,
     limit: int,
+    images: int | None,
 ) -> None:
     """Search labelled images, and save the model's worst mistakes as chips and as a picture.
 
@@ -52,10 +56,9 @@ def mine(
     from planespotter.training.labels.chips import Chips, write_chips
 
     photos = gather(labels, backgrounds, scenes=scenes).train
-    pictures = (photo.load() for photo in photos)
-    mistakes = mining.mine(
-        load_detector(check_choices(model).model), pictures, limit, np.random.default_rng(0)
-    )
+    rng = np.random.default_rng(0)
+    pictures = (photos[index].load() for index in rng.permutation(len(photos))[:images])
+    mistakes = mining.mine(load_detector(check_choices(model).model), pictures, limit, rng)
     if not mistakes:
         say("The model made no mistakes on these images, so nothing was written.")
         return

@@ -126,7 +126,10 @@ def test_mining_finds_what_the_labels_leave_out(tmp_path):
     file = write_coco(tmp_path, pictures(2))
     coco = json.loads(file.read_text())
     file.write_text(json.dumps(coco | {"annotations": coco["annotations"][:1]}))
-    assert command("mine", file, "-o", tmp_path / "hard.npz", "--limit", 10).exit_code == 0
+    assert (
+        command("mine", file, "-o", tmp_path / "hard.npz", "--limit", 10, "--images", 2).exit_code
+        == 0
+    )
     chips = read_chips(tmp_path / "hard.npz")
     assert (chips.images.shape, chips.is_aircraft.any()) == ((10, 48, 48, 3), False)
     assert (tmp_path / "hard.png").exists()
