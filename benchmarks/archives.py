@@ -8,7 +8,6 @@ from pathlib import Path
 
 import rasterio
 from rasterio.enums import Resampling
-from rasterio.windows import Window
 
 from planespotter.training.drawn.airport import CRS, GRID, draw_airport
 
@@ -63,15 +62,17 @@ def archive(file: Path, gigapixels: float) -> Archive:
 
 def sample(file: Path) -> Archive:
     """Return the part that the slow peers search: one scene, or its first 10,240 px square."""
-    part, window = file.with_name("sample.tif"), Window(0, 0, SAMPLE_PX, SAMPLE_PX)
+    part = file.with_name("sample.tif")
     with rasterio.open(file) as raster:
         if raster.width <= SAMPLE_PX:
             part = file
         elif not part.exists():
             profile = raster.profile | {"width": SAMPLE_PX, "height": SAMPLE_PX}
             profile |= {"jpeg_quality": 90} if profile["compress"] == "jpeg" else {"predictor": 2}
-            with rasterio.open(part, "w", **profile) as copy:
-                copy.write(raster.read(window=window))
+            # In little memory, since a child process's peak is never below its parent's.
+            with rasterio.Env(GDAL_CACHEMAX=2**24), rasterio.open(part, "w", **profile) as copy:
+                for _, window in copy.block_windows():
+                    copy.write(raster.read(window=window), window=window)
                 copy.build_overviews(raster.overviews(1), Resampling.average)
         return Archive([part], SAMPLE_PX**2 / 1e6, (SAMPLE_PX * raster.res[0]) ** 2 / 1e6)
 

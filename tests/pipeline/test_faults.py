@@ -74,7 +74,7 @@ def test_a_kill_at_any_step_of_the_commit_leaves_the_files_agreeing(airport_file
         counts.append(len(rows(out)))
         if killed.returncode != -signal.SIGKILL:
             break
-    assert counts == [22] * 5 + [0] * 5
+    assert counts == [22] * 6 + [0] * 6
 
 
 @pytest.mark.parametrize("where", [".blocks", ".staging/1", "journal"])

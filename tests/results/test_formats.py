@@ -57,6 +57,7 @@ def test_the_files_agree(out):
         geopandas.read_parquet(out / "aircraft.parquet"),
         geopandas.read_file(out / "aircraft.geojson"),
     )
+    geojson = geojson.astype({"airport": parquet.airport.dtype})  # all null, and so untyped
     pd.testing.assert_frame_equal(parquet.to_wkb(), geojson.to_wkb(), check_dtype=False)
     run = json.loads((out / "run.json").read_text())
     assert run["format_version"] == 1

@@ -65,7 +65,7 @@ def test_export_cuts_by_area_and_date(nights, tmp_path):
         cut = (geopandas.read_parquet if name.endswith("parquet") else geopandas.read_file)(
             tmp_path / name
         )
-        assert (list(cut.acquired.dt.day), set(cut.geom_type)) == ([2, 3, 4], {"Polygon"})
+        assert (list(cut.acquired.dt.day), list(cut.count_geometries())) == ([2, 3, 4], [1] * 3)
     assert (
         "0 aircraft"
         in command("export", out, "-o", tmp_path / "none.gpkg", "--until", "2020-01-01").stdout

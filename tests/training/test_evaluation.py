@@ -91,7 +91,7 @@ def test_evaluate_counts_each_kind_of_error(airport, results, tmp_path):
         (20 / 21, 2 / 0.41), rel=0.01
     )
     assert (
-        figures["by_size"]["over 45 m"]["recall"] < figures["by_size"]["12 to 25 m"]["recall"] == 1
+        figures["by_size"]["over 45 m"]["recall"] < figures["by_size"]["15 to 25 m"]["recall"] == 1
     )
     assert Image.open(results / "evaluation" / "errors.png").width == 3 * 144
     assert (results / "evaluation" / "precision-recall.png").exists()

@@ -38,7 +38,7 @@ def test_review_by_keyboard_survives_a_crash_and_exports(airport, tmp_path):
             press(
                 page, "a", "u", "r", "a", "ArrowRight", "ArrowRight", "Shift+ArrowUp", "Escape", "f"
             )
-            page.mouse.move(600, 640)
+            page.mouse.move(820, 600)
             press(page, "n")
             expect(page.locator("#progress")).to_contain_text(
                 "1 rejected, 1 accepted, 1 edited, 1 added"
