@@ -29,7 +29,7 @@ _PLAIN_LOGIT = 3.0  # a large aircraft this clear at a glance needs one more vie
 _CLOSE_FLIPS = ((True, False), (False, True))
 # How much each clue counts, by logistic regression on validation scenes: the proposer, the glance,
 # the closer look, how far the object is from being sharp (a log ratio), and whether it is cut.
-_WEIGHTS = (1.5, 0.37, 0.88, 1.85, -1.2)
+_WEIGHTS = (1.5, 0.37, 0.88, 1.85, -0.8)
 _NEUTRAL_EVIDENCE = 3.2
 SHARP_PX = 22
 """An aircraft this large is judged well without sharper pixels."""
