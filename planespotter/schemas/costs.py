@@ -2,7 +2,7 @@
 
 from planespotter.schemas.description import halvings_to_level
 
-_CPU_S_PER_SWEPT_MEGAPIXEL = 0.1
+_CPU_S_PER_SWEPT_MEGAPIXEL = 0.125
 
 
 def core_hours(km2: float, gsd_m: float) -> float:
