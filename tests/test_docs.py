@@ -36,7 +36,7 @@ def test_links_and_commands_exist(page):
         assert (page.parent / target).exists()
     for name, words in re.findall(r"^planespotter (\w+)(.*)", text, re.M):
         known = {flag for option in main.commands[name].params for flag in option.opts}
-        assert set(re.findall(r" (--?[a-z-]+)", words.partition("--runner")[0])) <= known
+        assert set(re.findall(r" (--?[a-z][a-z\d-]*)", words.partition("--runner")[0])) <= known
 
 
 def test_the_example_pipeline_runs(airport_file):
