@@ -25,7 +25,7 @@
 
 {%- set aircraft = layer in ("aircraft", "change") -%}
 <!DOCTYPE qgis PUBLIC 'http://mrcc.com/qgis.dtd' 'SYSTEM'>
-<qgis version="4.48.0" styleCategories="Symbology|Temporal">
+<qgis version="3.28.0" styleCategories="Symbology|Temporal">
 {%- if layer in ("aircraft", "searched") %}
 <temporal enabled="1" mode="1" startField="acquired" fixedDuration="0" durationUnit="s" accumulate="0"/>
 {%- endif %}

@@ -32,7 +32,7 @@ class Choices:
     def model(self) -> Path:
         """Resolved where it is used, since a worker has the package in a place of its own."""
         return (
-            _fetched(self.custom_model, self.description.weights)
+            _fetched(self.custom_model, identity(self.description))
             if self.custom_model
             else SHIPPED_MODEL
         )
@@ -44,7 +44,7 @@ class Choices:
 
 
 @cache
-def _fetched(address: str, _weights: str) -> Path:
+def _fetched(address: str, _identity: str) -> Path:
     return local_copy(address)
 
 
