@@ -5,21 +5,14 @@ from typing import Any
 
 import click
 
-from planespotter.cli.options import period_options
+from planespotter.cli.options import out_folder, period_options
 from planespotter.cli.reading import select
 from planespotter.cli.terminal import counted, say
 
 
 @click.command(short_help="Turn reviewed ground into labels for training.")
 @click.argument("results")
-@click.option(
-    "-o",
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="A new folder, for `train DIR --from shipped`.",
-)
+@out_folder("A new folder, for `train DIR --from shipped`.")
 @period_options
 def labels(out: Path, **which: Any) -> None:
     """Write an image of each square of ground in RESULTS that holds a decision, with its boxes."""

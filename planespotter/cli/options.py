@@ -124,6 +124,11 @@ def out_file(help_text: str, required: bool = True) -> Decorator:
     return click.option("-o", "--out", required=required, type=kind, metavar="FILE", help=help_text)
 
 
+def out_folder(help_text: str, metavar: str = "DIR") -> Decorator:
+    kind = click.Path(file_okay=False, path_type=Path)
+    return click.option("-o", "--out", required=True, type=kind, metavar=metavar, help=help_text)
+
+
 design_options = _together(
     click.option(
         "--from",

@@ -23,9 +23,8 @@ def select(
     from planespotter.results.selection import Selection
     from planespotter.schemas.run import Period
 
-    if since and until and since > until:
-        raise UsageError("--since is later than --until.")
     period = Period(since=since, until=until)
+    period.check()
     return Selection.of(ResultFolder.at(results), period, read_aoi(aoi) if aoi else None, review)
 
 

@@ -6,21 +6,14 @@ from typing import get_args
 
 import click
 
-from planespotter.cli.options import FILE, design_options, label_options, starting_model
+from planespotter.cli.options import FILE, design_options, label_options, out_folder, starting_model
 from planespotter.cli.terminal import counted, say
 from planespotter.schemas.architecture import TileNetwork
 
 
 @click.command(short_help="Train a model, or fine-tune one, on your labels.")
 @label_options
-@click.option(
-    "-o",
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="MODEL_DIR",
-    help="The model folder to make. A rerun resumes from its checkpoints.",
-)
+@out_folder("The model folder to make. A rerun resumes from its checkpoints.", "MODEL_DIR")
 @design_options
 @click.option(
     "--steps",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from planespotter.cli.options import design_options, label_options, starting_model
+from planespotter.cli.options import design_options, label_options, out_folder, starting_model
 from planespotter.cli.terminal import counted, say
 
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
@@ -13,14 +13,7 @@ _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 
 @click.command(short_help="Search for the best training recipe for your labels.")
 @label_options
-@click.option(
-    "-o",
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="The study's folder. A rerun adds to it.",
-)
+@out_folder("The study's folder. A rerun adds to it.")
 @click.option(
     "--minutes",
     default=60.0,

@@ -45,8 +45,7 @@ class Request:
             raise UsageError(
                 f"--on-change {self.on_change}: choose from {', '.join(get_args(OnChange))}."
             )
-        if self.period.since and self.period.until and self.period.since > self.period.until:
-            raise UsageError("--since is later than --until.")
+        self.period.check()
 
     @property
     def from_template(self) -> bool:

@@ -20,6 +20,7 @@ from planespotter.report.picture import Picture, picture_of
 from planespotter.results.imagery import Imagery
 from planespotter.results.selection import Selection
 from planespotter.results.styles import SCORE_COLOURS
+from planespotter.schemas.run import MAX_PROBLEMS
 from planespotter.schemas.sizes import SIZE_CLASSES
 from planespotter.schemas.version import VERSION
 
@@ -27,7 +28,6 @@ MOST_AIRPORTS = 200
 """Each takes about 300 kB, and a browser struggles with a file of more."""
 
 _MOST_LOOKS = 400  # in an airport's chart and table
-_MOST_PROBLEMS = 1000
 _FULL_VIEW = 0.9  # of the places where aircraft have stood
 
 
@@ -70,7 +70,7 @@ def render(selection: Selection, airports: Airports) -> str:
         scenes=selection.scenes,
         found=int(counts["found"].sum()),
         verdicts=Counter(decision.verdict for decision, _ in selection.decisions),
-        problems=problems[:_MOST_PROBLEMS],
+        problems=problems[:MAX_PROBLEMS],
         statuses=Counter(entry.status for entry in problems),
         sections=_sections(
             [_looks(group, stands) for group in occupied[:MOST_AIRPORTS]],

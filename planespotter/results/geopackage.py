@@ -10,7 +10,7 @@ import pyarrow as pa
 import shapely
 
 from planespotter.results import manifest
-from planespotter.results.styles import STYLES, style
+from planespotter.results.styles import style
 
 _GEOMETRY = "geom"
 
@@ -24,7 +24,7 @@ def searched_layer(entries: Iterable[manifest.Entry]) -> pa.RecordBatchReader:
 
 
 def write_geopackage(file: IO[bytes], layers: Mapping[str, pa.RecordBatchReader]) -> None:
-    """Each layer has polygons as WKB in `geometry`, and takes the style of its name, if any."""
+    """Each layer has polygons as WKB in `geometry`, and takes the style of its name."""
     import pyogrio  # slow to import, and an idle night does without it
 
     with tempfile.TemporaryDirectory(prefix="planespotter-") as scratch:
@@ -55,10 +55,8 @@ def write_geopackage(file: IO[bytes], layers: Mapping[str, pa.RecordBatchReader]
                 "update_time": "",
             }
             for name in layers
-            if name in STYLES
         ]
-        if styles:
-            pyogrio.write_arrow(pa.Table.from_pylist(styles), draft, "layer_styles")
+        pyogrio.write_arrow(pa.Table.from_pylist(styles), draft, "layer_styles")
         with draft.open("rb") as written:
             shutil.copyfileobj(written, file)
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from planespotter.schemas.errors import UsageError
 from planespotter.schemas.records import Status
 
 UNFINISHED = 4
@@ -35,6 +36,10 @@ class Period(_Record):
 
     since: date | None = None
     until: date | None = None
+
+    def check(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise UsageError("--since is later than --until.")
 
     def admits(self, acquired: datetime | None) -> bool:
         if acquired is None:

@@ -48,6 +48,7 @@ def error_sheet(comparison: Comparison, threshold: float) -> Pixels:
     missed = comparison.truth[comparison.truth["score"] < threshold].nsmallest(
         _SHOWN_OF_EACH, "score"
     )
+    found = comparison.found[reported]
     imagery, pictures = Imagery([], comparison.run.settings.crs), []
     for kind, errors in (("false", false), ("missed", missed)):
         for error in errors.itertuples():
@@ -59,7 +60,7 @@ def error_sheet(comparison: Comparison, threshold: float) -> Pixels:
                 pixels = imagery.view(comparison.scenes[error.scene]).draw(square.grid)
             for frame, colour in (
                 (comparison.truth, sheets.TRUTH_COLOUR),
-                (comparison.found[reported], sheets.FOUND_COLOUR),
+                (found, sheets.FOUND_COLOUR),
             ):
                 shapes = frame["shape"][frame["scene"] == error.scene].to_numpy()
                 near = shapes[shapely.dwithin(shapes, error.shape, error.shape.length / 4)]
