@@ -69,6 +69,11 @@ class Rect(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
+    @property
+    def window(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """As rasterio takes it."""
+        return (self.top, self.bottom), (self.left, self.right)
+
 
 def block_halo(reach_px: int) -> int:
     """Return room for a tile's halo, and for the ring of neighbours that a candidate must beat."""

@@ -48,17 +48,9 @@ def check_blocks(raster: DatasetReader, file_bytes: int) -> None:
     block_rows, block_columns = raster.block_shapes[0]
     rows, columns = -(-raster.height // block_rows), -(-raster.width // block_columns)
     step = -(-rows * columns // _MOST_BLOCKS_CHECKED)
-
-    def tag(kind: str, block: tuple[int, int]) -> int:
-        return int(
-            raster.get_tag_item(f"BLOCK_{kind}_{block[1]}_{block[0]}", "TIFF", bidx=raster.count)
-            or 0
-        )
-
-    last = max(
-        product(range(rows - 1, -1, -step), range(columns)), key=lambda block: tag("OFFSET", block)
-    )
-    end = tag("OFFSET", last) + tag("SIZE", last)
+    places = product(range(rows - 1, -1, -step), range(columns))
+    last = max(places, key=lambda place: _block_tag(raster, "OFFSET", *place))
+    end = block_bytes(raster, *last).stop
     if end > file_bytes:
         raise SceneError(
             f"truncated: it has {file_bytes:,} bytes of at least {end:,}. Copy it again."
@@ -66,6 +58,16 @@ def check_blocks(raster: DatasetReader, file_bytes: int) -> None:
     if end == 0 and step == 1:
         raster.read(1, window=((0, 1), (0, 1)))  # raises if it is the index of blocks that is cut
         raise UnsuitableSceneError("no valid pixels: none of its blocks was ever written.")
+
+
+def block_bytes(raster: DatasetReader, row: int, column: int) -> range:
+    """Return where a GeoTIFF holds a block of its last band: nowhere, if it is unwritten."""
+    start = _block_tag(raster, "OFFSET", row, column)
+    return range(start, start + _block_tag(raster, "SIZE", row, column))
+
+
+def _block_tag(raster: DatasetReader, kind: str, row: int, column: int) -> int:
+    return int(raster.get_tag_item(f"BLOCK_{kind}_{column}_{row}", "TIFF", bidx=raster.count) or 0)
 
 
 def vrt_sources(address: str) -> list[str]:

@@ -10,6 +10,7 @@ from rasterio.io import DatasetReader
 
 from planespotter.geo.levels import Level
 from planespotter.geo.patches import Patch, shrink
+from planespotter.geo.raster.jpeg import JpegTiles
 from planespotter.geo.raster.opening import open_raster
 from planespotter.geo.raster.rendering import Rendering
 from planespotter.geo.tiles import Rect
@@ -25,7 +26,7 @@ class Reader(ExitStack):
     def __init__(self, address: str, rendering: Rendering) -> None:
         super().__init__()
         self._address, self._rendering = address, rendering
-        self._rasters: dict[int | None, DatasetReader] = {}
+        self._rasters: dict[int | None, tuple[DatasetReader, JpegTiles | None]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -57,10 +58,10 @@ class Reader(ExitStack):
 
     def _averaged(self, level: Level, rect: Rect) -> Pixels:
         if level.overview not in self._rasters:
-            self._rasters[level.overview] = self.enter_context(
-                open_raster(self._address, level.overview)
-            )
-        raster = self._rasters[level.overview]
+            raster = self.enter_context(open_raster(self._address, level.overview))
+            tiles = JpegTiles.of(self._address, raster) if self._rendering.jpeg_tiles else None
+            self._rasters[level.overview] = raster, tiles
+        raster, tiles = self._rasters[level.overview]
         across, down = level.group
         pixels = np.zeros((rect.height, rect.width, 3), np.uint8)
         rows = max(1, _CHUNK_PX // max(rect.width * across * down, 1))
@@ -73,27 +74,38 @@ class Reader(ExitStack):
             )
             chunk = chunk.within(Rect(0, 0, raster.width, raster.height))
             if chunk.width and chunk.height:
-                rendered = _render(raster, self._rendering, chunk, level.group)
+                raw = _values(raster, tiles, self._rendering.bands, chunk)
+                rendered = _render(raster, raw, self._rendering, chunk, level.group)
                 pixels[top - rect.top :][: len(rendered), : rendered.shape[1]] = rendered
         return pixels
 
 
-def _render(
-    raster: DatasetReader, rendering: Rendering, chunk: Rect, group: tuple[int, int]
-) -> Pixels:
-    window = (chunk.top, chunk.bottom), (chunk.left, chunk.right)
-    planes = raster.read(rendering.bands, window=window)
+def _values(
+    raster: DatasetReader, tiles: JpegTiles | None, bands: tuple[int, ...], chunk: Rect
+) -> np.ndarray:
+    """Return rows x columns x bands."""
+    if tiles:
+        pixels = tiles.read(chunk)
+        return pixels if bands == (1, 2, 3) else pixels.take(np.subtract(bands, 1), axis=2)
+    planes = raster.read(bands, window=chunk.window)
     # OpenCV interleaves several times faster than GDAL or NumPy, for the types that it knows.
-    raw = (
-        np.atleast_3d(cv2.merge(list(planes)))
-        if planes.dtype in _OPENCV_TYPES
-        else np.dstack(list(planes))
-    )
+    if planes.dtype in _OPENCV_TYPES:
+        return np.atleast_3d(cv2.merge(list(planes)))
+    return np.dstack(list(planes))
+
+
+def _render(
+    raster: DatasetReader,
+    raw: np.ndarray,
+    rendering: Rendering,
+    chunk: Rect,
+    group: tuple[int, int],
+) -> Pixels:
     hidden = [rendering.fill(raw)]
     if rendering.masked:
-        hidden.append(raster.read_masks(rendering.bands[0], window=window) == 0)
+        hidden.append(raster.read_masks(rendering.bands[0], window=chunk.window) == 0)
     if rendering.alpha:
-        hidden.append(raster.read(rendering.alpha, window=window) == 0)
+        hidden.append(raster.read(rendering.alpha, window=chunk.window) == 0)
     if rendering.palette:
         raw = (
             np.frombuffer(rendering.palette, np.uint8)

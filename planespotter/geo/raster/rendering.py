@@ -11,6 +11,7 @@ from rasterio.io import DatasetReader
 
 from planespotter.geo import addresses
 from planespotter.geo.raster.bands import choose_bands
+from planespotter.geo.raster.jpeg import has_own_tiles
 from planespotter.geo.raster.sample import swatches
 from planespotter.geo.raster.stretch import DIM_8_BIT, Stretch, fit_stretch
 from planespotter.schemas.arrays import Mask
@@ -36,6 +37,8 @@ class Rendering:
     alpha: int | None = None
     palette: bytes | None = field(default=None, repr=False)
     stretch: Stretch | None = None
+    jpeg_tiles: bool = False
+    """Whether its tiles can be decoded without GDAL."""
 
     def fill(self, raw: np.ndarray) -> Mask | None:
         """Return where rows x columns x bands holds a fill value, or None if it never can."""
@@ -63,6 +66,7 @@ def choose_rendering(
         nodata=None if raster.nodata in (0, white) else raster.nodata,
         masked=MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags,
         alpha=_true_alpha(address, raster, bands),
+        jpeg_tiles=has_own_tiles(raster),
     )
     if raster.colorinterp[bands[0] - 1] == ColorInterp.palette:
         rendering = replace(rendering, bands=bands[:1], palette=_palette(raster, bands[0]))
