@@ -16,8 +16,8 @@ from planespotter.model.encoding import CROP_CONTEXT, CROP_PX
 from planespotter.schemas.arrays import Boxes, Pixels
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.records import SIGHTING, BlockResult, Sightings
-from planespotter.search.neighbours import search_sharper
 from planespotter.search.propose import propose
+from planespotter.search.sharper import search_sharper
 from planespotter.search.verify import SHARP_PX, Look, verify
 from planespotter.search.windows import slide
 

@@ -23,24 +23,34 @@ _NEIGHBOUR_IOU = 0.3
 _LEVEL_OVERLAP = 0.64  # a coarser level takes over from this share of the finer one's largest box
 
 
-def propose(detector: Detector, patch: Patch, core: Rect, tile_px: int) -> tuple[Boxes, Floats]:
+def propose(
+    detector: Detector,
+    patch: Patch,
+    core: Rect,
+    tile_px: int,
+    *,
+    min_score: float | None = None,
+    largest_px: float = np.inf,
+) -> tuple[Boxes, Floats]:
     """Return the boxes and logits of the candidates that `core` owns, in the patch's pixels.
 
     Each depends only on the pixels near it, and so not on the tile size or the core's shape.
+    `min_score` overrules the model's `candidate_score`.
     """
     description = detector.description
     smallest, largest = description.aircraft_px
-    min_logit, found = logit(description.candidate_score), []
+    min_logit, found = logit(min_score or description.candidate_score), []
     for step in description.levels:
         cells = core.divided(step * CELL_PX)
         answers = _sweep(detector, patch.coarser(step), cells, tile_px)
         candidates, logits = _pick(answers, cells, min_logit)
         sides = boxes.long_sides(candidates) * step
-        fitting = (sides >= smallest) & (
-            (sides <= largest * step) | (step == description.levels[-1])
-        )
+        reach = np.inf if step == description.levels[-1] else largest * step
+        fitting = (sides >= smallest) & (sides <= min(reach, largest_px))
         found.append((candidates[fitting] * step, logits[fitting]))
-        smallest = largest * step * _LEVEL_OVERLAP
+        if reach >= largest_px:
+            break
+        smallest = reach * _LEVEL_OVERLAP
     return np.concatenate([each for each, _ in found]), np.concatenate([each for _, each in found])
 
 

@@ -22,9 +22,9 @@ Flip = tuple[bool, bool]
 _CROPS_PER_BATCH = 32
 _BATCH_MULTIPLE = 4
 _SNAP_PX = 0.25  # so that rounding in the last digit of a box cannot change its crop
-# What the proposer's logit and half the glance's must add up to. On validation scenes little below
-# these was an aircraft. Small candidates are many, and a closer look at one decodes more pixels.
-_LIKELY_SMALL, _LIKELY_LARGE = -0.8, -1.8
+# What the proposer's logit and half the glance's must add up to. On validation scenes no aircraft
+# was below -0.3, and a closer look costs two views and, for a small candidate, more decoding.
+_LIKELY_LOGIT = -0.5
 _PLAIN_LOGIT = 3.0  # a large aircraft this clear at a glance needs one more view, not two
 _CLOSE_FLIPS = ((True, False), (False, True))
 # How much each clue counts, by logistic regression on validation scenes: the proposer, the glance,
@@ -45,8 +45,7 @@ def verify(
     """Return what may be aircraft. `look` may read pixels `zoom` times sharper."""
     candidates = _snap(candidates)
     glances = judge(detector, glance_at(patch), candidates)
-    floors = np.where(boxes.long_sides(candidates) < SHARP_PX, _LIKELY_SMALL, _LIKELY_LARGE)
-    likely = logits + glances[:, LOGIT] / 2 >= floors
+    likely = logits + glances[:, LOGIT] / 2 >= _LIKELY_LOGIT
     candidates = _snap(_refine(candidates[likely], glances[likely]))
     plain = (glances[likely, LOGIT] >= _PLAIN_LOGIT) & (boxes.long_sides(candidates) >= SHARP_PX)
     answers = np.empty((len(candidates), encoding.VERIFIER_CHANNELS))

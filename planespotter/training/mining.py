@@ -50,12 +50,10 @@ def mine(
     verified: bool = True,
 ) -> list[Mistake]:
     """Return the worst mistakes, worst first. Unless `verified`, the proposer ranks them."""
-    description = detector.description.model_copy(update={"candidate_score": _CANDIDATE_SCORE})
-    eager = replace(detector, description=description)
     mistakes = (
         each
         for picture in pictures
-        for found in _suspects(eager, picture, rng, verified)
+        for found in _suspects(detector, picture, rng, verified)
         for each in _mistakes(picture, *found)
     )
     return heapq.nlargest(limit, mistakes, key=lambda mistake: mistake.score)
@@ -73,13 +71,7 @@ def _suspects(
         patch = Patch.whole(
             resense(picture.view(picture.size / 2, side, scale, 0, mirror), rng).pixels
         )
-        if sliding := bool(detector.description.architecture.tile):
-            sightings = slide(detector, patch, patch.rect, _nominal_gsd_m(picture))
-            sightings = sightings[suppress(sightings["box"], sightings["score"])]
-            found, scores = sightings["box"], sightings["score"]
-        else:
-            found, logits = propose(detector, patch, patch.rect, DEFAULT_TILE_PX)
-            scores = sigmoid(logits)
+        found, scores = _candidates(detector, patch, picture)
         surest = np.argsort(-scores)[: _MOST_SUSPECTS + len(picture.boxes)]
         found, scores = found[surest], scores[surest]
         centres = (boxes.centres(found) - side / 2) / scale * [1, -1 if mirror else 1]
@@ -87,9 +79,18 @@ def _suspects(
         overlaps = boxes.iou(boxes.squares(found)[:, None], boxes.squares(picture.boxes))
         wrong = overlaps.max(axis=1, initial=0) < OTHER_OBJECT_IOU
         found, scores = found[wrong], scores[wrong]
-        if verified and not sliding:
+        if verified and "verifier" in detector.networks:
             scores = sigmoid(judge(detector, glance_at(sharpest), found)[:, LOGIT])
         yield found, scores
+
+
+def _candidates(detector: Detector, view: Patch, picture: Picture) -> tuple[Boxes, Floats]:
+    if detector.description.architecture.tile:
+        sightings = slide(detector, view, view.rect, _nominal_gsd_m(picture))
+        sightings = sightings[suppress(sightings["box"], sightings["score"])]
+        return sightings["box"], sightings["score"]
+    found, logits = propose(detector, view, view.rect, DEFAULT_TILE_PX, min_score=_CANDIDATE_SCORE)
+    return found, sigmoid(logits)
 
 
 def _nominal_gsd_m(picture: Picture) -> float:

@@ -1,7 +1,6 @@
 """Search whole held-out photos with a model in training."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -39,14 +38,10 @@ def validate(detector: Detector, photos: Sequence[Photo]) -> tuple[Tally, Pixels
 
 def validate_proposer(detector: Detector, photos: Sequence[Photo]) -> Tally:
     """Score the proposer's own boxes, with no verifier, down to a low score."""
-    eager = replace(
-        detector,
-        description=detector.description.model_copy(update={"candidate_score": _LOW_SCORE}),
-    )
     tallies = []
     for photo in photos:
         patch = Patch.whole(photo.load().pixels)
-        found, logits = propose(eager, patch, patch.rect, DEFAULT_TILE_PX)
+        found, logits = propose(detector, patch, patch.rect, DEFAULT_TILE_PX, min_score=_LOW_SCORE)
         kept = suppress(found, logits)
         tallies.append(_tally(found[kept], logits[kept], photo))
     return Tally.joined(tallies)

@@ -10,6 +10,7 @@ from rasterio.io import DatasetReader
 from planespotter.geo import addresses
 from planespotter.geo.patches import Patch
 from planespotter.geo.raster.integrity import block_bytes
+from planespotter.geo.raster.opening import damaged
 from planespotter.geo.tiles import Rect
 from planespotter.schemas.arrays import Pixels
 
@@ -43,8 +44,8 @@ def _is_jpeg(raster: DatasetReader) -> bool:
 class JpegTiles:
     """Reads one image of a file, which is the scene or an overview.
 
-    A tile that cannot be fetched or decoded here is left to GDAL, which fills one that was never
-    written, and names the fault in one that is damaged.
+    A tile that cannot be fetched or understood here is left to GDAL, which fills one that was never
+    written, asks again for one that did not arrive, and names any fault.
     """
 
     def __init__(self, address: str, raster: DatasetReader) -> None:
@@ -92,8 +93,16 @@ class JpegTiles:
     def _decode(self, place: Place, stream: bytes | None) -> Patch:
         row, column = place
         rect = Rect(column, row, column + 1, row + 1).scaled(self._side)
-        with suppress(ValueError):
-            if stream and simplejpeg.decode_jpeg_header(stream)[:2] == (self._side, self._side):
+        if stream and _sides_of(stream) == (self._side, self._side):
+            try:
                 return Patch(simplejpeg.decode_jpeg(stream, strict=True), rect)
+            except ValueError as error:
+                raise damaged(str(error)) from None
         rect = rect.within(Rect(0, 0, self._raster.width, self._raster.height))
         return Patch(self._raster.read(window=rect.window).transpose(1, 2, 0), rect)
+
+
+def _sides_of(stream: bytes) -> tuple[int, int] | None:
+    with suppress(ValueError):
+        return simplejpeg.decode_jpeg_header(stream)[:2]
+    return None

@@ -1,6 +1,8 @@
 """Open a raster, and turn whatever GDAL says against it into one line."""
 
+import logging
 import os
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -20,7 +22,7 @@ _CACHE_BYTES = 96 * 2**20  # GDAL's own default is a twentieth of the machine's 
 
 _OPTIONS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # listing a large folder for each scene is quadratic
-    "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a damaged tile would read as grey
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a damaged .jpg would read as grey
     "GDAL_HTTP_MAX_RETRY": "4",
     "GDAL_HTTP_RETRY_DELAY": "0.5",
     "GDAL_HTTP_CONNECTTIMEOUT": "30",
@@ -33,6 +35,30 @@ _OPTIONS = {
 # A scene without georeferencing gets a status that says so. Warning filters are not thread-safe
 # to change, so this one is set once.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+class _Complaints(logging.Filter, threading.local):
+    """libtiff only warns of a damaged JPEG tile, and fills the rest of it with grey."""
+
+    latest: str | None = None
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if "JPEGLib:Corrupt" in (message := record.getMessage()) or "JPEGLib:Premature" in message:
+            self.latest = message.partition("JPEGLib:")[2]
+        return True
+
+    def check(self) -> None:
+        latest, self.latest = self.latest, None
+        if latest:
+            raise damaged(latest)
+
+
+_complaints = _Complaints()
+logging.getLogger("rasterio._err").addFilter(_complaints)
+
+
+def damaged(detail: str) -> SceneError:
+    return SceneError(f"cannot be read, and may be truncated or damaged: {detail}")
 
 
 @contextmanager
@@ -55,11 +81,14 @@ def open_raster(address: str, overview: int | None = None) -> Iterator[DatasetRe
             bucket.mounted() if bucket else nullcontext(path) as name,
             rasterio.open(name, **arguments) as raster,
         ):
-            yield raster
+            try:
+                yield raster
+            finally:
+                _complaints.check()
     except (RasterioError, CPLE_BaseError, UnicodeError) as error:
         if bucket and not bucket.isfile(bucket.path) and not bucket.fault:
             raise SceneError("no such file.") from None
-        raise SceneError(_explain(address, error)) from None
+        raise _explain(address, error) from None
     finally:
         if bucket and bucket.fault:  # whatever was made of its pixels is void
             raise SceneError(
@@ -67,14 +96,14 @@ def open_raster(address: str, overview: int | None = None) -> Iterator[DatasetRe
             ) from None
 
 
-def _explain(address: str, error: BaseException) -> str:
+def _explain(address: str, error: BaseException) -> SceneError:
     while error.__cause__:  # GDAL's first complaint is the specific one
         error = error.__cause__
     message = addresses.scrub(str(error))
     if addresses.is_local(address) and not os.path.exists(address):
-        return "no such file."
+        return SceneError("no such file.")
     if addresses.is_local(address) and os.path.getsize(address) == 0:
-        return "the file is empty."
+        return SceneError("the file is empty.")
     if "not recognized as" in message:
-        return "not a raster that GDAL can read."
-    return f"cannot be read, and may be truncated or damaged: {message}"
+        return SceneError("not a raster that GDAL can read.")
+    return damaged(message)

@@ -1,0 +1,79 @@
+"""Search again, more sharply, where the swept level may have failed an aircraft.
+
+That level shows a light aircraft in about ten pixels, and misses faint ones. They park in rows, so
+one that is found points to the rest, and a doubtful one of any size points to itself.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from planespotter.geo import boxes
+from planespotter.geo.levels import Level
+from planespotter.geo.patches import rect_around
+from planespotter.geo.raster.reader import Reader
+from planespotter.geo.suppress import suppress
+from planespotter.geo.tiles import Rect, block_halo
+from planespotter.model.detector import Detector
+from planespotter.schemas.arrays import Boxes
+from planespotter.schemas.records import Sightings
+from planespotter.search.propose import propose
+from planespotter.search.verify import glance_at, verify
+
+# In the swept level's pixels, each about a metre.
+_LIGHT_PX = 22
+_NEIGHBOUR_PX = 30  # the largest that is looked for beside a light one
+_REACH_PX = 40
+_SQUARE_PX = 128  # on one grid for the whole scene, so that every block that asks gets one answer
+
+_LIKELY = 0.3  # a score from which a light aircraft's neighbours are worth looking for
+_DOUBTFUL = (0.05, 0.7)
+
+
+def search_sharper(
+    detector: Detector,
+    reader: Reader,
+    swept: Level,
+    sharper: Level,
+    sightings: Sightings,
+    tile_px: int,
+) -> Iterator[Sightings]:
+    """Yield further sightings, in the swept level's pixels. Some repeat those given."""
+    zoom, ratio = round(swept.gsd_m / sharper.gsd_m), np.divide(sharper.scale, swept.scale)
+    for place, largest_px in _places(sightings[suppress(sightings["box"], sightings["score"])]):
+        core = place.scaled(zoom).within(sharper.frame)
+        if not core.width * core.height:
+            continue
+        patch = reader.read(sharper, core.grown(block_halo(detector.description.reach_px)))
+        candidates, logits = propose(detector, patch, core, tile_px, largest_px=largest_px * zoom)
+        more = verify(detector, patch, candidates, logits, glance_at(patch))
+        more["box"] *= np.tile(ratio, 2)
+        more["pose"][:, 1:] *= ratio.mean()
+        yield more
+
+
+def _places(sightings: Sightings) -> list[tuple[Rect, float]]:
+    """Return where to look again, and the largest aircraft to look for there."""
+    found, scores = sightings["box"], sightings["score"]
+    sides = boxes.long_sides(found)
+    light = sides <= _LIGHT_PX
+    doubtful = (scores >= _DOUBTFUL[0]) & (scores < _DOUBTFUL[1])
+    margins = np.where(scores >= _LIKELY, _REACH_PX, -sides / 4)[:, None] * [-1, -1, 1, 1]
+    reaches = (boxes.squares(found) + margins)[light & (scores >= _DOUBTFUL[0])]
+    return [
+        *((square, _NEIGHBOUR_PX) for square in _squares_under(reaches)),
+        *((rect_around(box), np.inf) for box in found[doubtful & ~light]),
+    ]
+
+
+def _squares_under(wanted: Boxes) -> list[Rect]:
+    grids = (rect_around(box).divided(_SQUARE_PX) for box in wanted)
+    places = {
+        place
+        for each in grids
+        for place in product(range(each.top, each.bottom), range(each.left, each.right))
+    }
+    return [
+        Rect(column, row, column + 1, row + 1).scaled(_SQUARE_PX) for row, column in sorted(places)
+    ]
