@@ -9,6 +9,8 @@ import numpy as np
 from planespotter.geo.tiles import Rect
 from planespotter.schemas.arrays import Boxes, Pixels
 
+_BAND_ROWS = 64  # shrunk at once, since padding a whole patch would copy it
+
 
 @dataclass(frozen=True, eq=False)
 class Patch:
@@ -35,7 +37,12 @@ class Patch:
         """Average squares of pixels, on the grid of the whole level."""
         if by == 1:
             return self
-        return Patch(shrink(self.cut(self.rect.snapped(by)), by, by), self.rect.divided(by))
+        rect = self.rect.divided(by)
+        bands = (
+            rect._replace(top=top, bottom=min(top + _BAND_ROWS, rect.bottom)).scaled(by)
+            for top in range(rect.top, rect.bottom, _BAND_ROWS)
+        )
+        return Patch(np.vstack([shrink(self.cut(band), by, by) for band in bands]), rect)
 
     def resample(self, square: Boxes, side: int, height: int | None = None) -> Pixels:
         """Return a box of ground, placed to a fraction of a pixel, as `side` pixels across."""

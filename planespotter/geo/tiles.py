@@ -21,7 +21,9 @@ BLOCK_GRID_PX = STRIDE_PX * _COARSEST_LEVEL
 _SHAPE_STEP_PX = 32  # tiles come in few shapes, since the network is planned afresh for each
 _FILE_TILE_PX = 512
 _BLOCK_PX = 2560  # about half a second of work, and 26 MB of pixels
-_STRIPED_BLOCK_AREA_PX = 24e6
+_LONE_BLOCK_PX = 2048  # a larger level is worth two blocks, so that a second core helps
+_STRIPED_BLOCK_WIDTH_PX = 22_528  # 45,000 px of a 0.5 m scene
+_MOST_BLOCK_AREA_PX = _STRIPED_BLOCK_WIDTH_PX * 2 * _FILE_TILE_PX
 _MIN_AREA_BLOCK_PX = 384
 
 
@@ -94,11 +96,15 @@ def plan_tiles(area: Rect, tile_px: int, halo_px: int) -> list[Rect]:
 
 
 def plan_blocks(width: int, height: int, striped: bool) -> list[Rect]:
-    """Return cores that cover a level once. A striped file decodes whole rows, so keeps them."""
-    rows_px = _BLOCK_PX
-    if striped:
-        rows_px = int(min(_BLOCK_PX, max(2 * _FILE_TILE_PX, _STRIPED_BLOCK_AREA_PX / width)))
-    rows, columns = _cuts(height, rows_px), [0, width] if striped else _cuts(width, _BLOCK_PX)
+    """Return cores that cover a level once.
+
+    A striped file decodes whole rows, so its blocks are as wide as memory allows.
+    """
+    columns = _cuts(width, _STRIPED_BLOCK_WIDTH_PX if striped else _BLOCK_PX)
+    rows_px = min(_BLOCK_PX, _MOST_BLOCK_AREA_PX // columns[1])
+    if width * height > _LONE_BLOCK_PX**2 and max(width, height) <= _BLOCK_PX:
+        rows_px = height - 1
+    rows = _cuts(height, rows_px)
     # Back and forth, so that workers who take turns do not each keep to a wide or a narrow column.
     return [
         Rect(left, top, right, bottom)

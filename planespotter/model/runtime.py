@@ -53,6 +53,8 @@ def importing_quickly() -> Iterator[None]:
             del sys.modules["keras"]
         if collecting:
             gc.enable()
+        if not own_process:
+            gc.collect()  # or the user's next call would stall on it
 
 
 def release_memory() -> None:

@@ -63,7 +63,7 @@ def build(
         return pipeline
     _ = (
         pipeline
-        | "Scenes" >> beam.Create(night.scenes, reshuffle=False)
+        | "Scenes" >> beam.Create(night.scenes)
         | "Search"
         >> SearchScenes(
             worker, dataflow.accelerator_hint(request.gpu) if request.gpu and on_dataflow else None

@@ -33,6 +33,7 @@ def beam_options(flags: Sequence[str], workers: int | None, scenes: int) -> Pipe
         # Its default, in-memory workers are threads that share one model. Unlike its other modes
         # they open no ports, which Beam would bind on every interface.
         options.view_as(groups.StandardOptions).runner = "FnApiRunner"
+        options.view_as(groups.TypeOptions).pipeline_type_check = False  # 0.1 s of each run
         if "--direct_num_workers" not in given:
             options.view_as(groups.DirectOptions).direct_num_workers = workers or core_count()
     elif runner == "dask":

@@ -47,7 +47,12 @@ class Worker:
             return outcome
         cores = outcome.blocks()
         blocks = [Block(outcome, core, index, len(cores)) for index, core in enumerate(cores)]
-        return blocks or self.merge([outcome])
+        if not blocks:
+            return self.merge([outcome])
+        # The local runner deals blocks out in turn. Were every scene to start at its first, one
+        # worker would get the same airport in each image of a place.
+        first = int(outcome.fingerprint, 16) % len(blocks)
+        return blocks[first:] + blocks[:first]
 
     def settle(self, scene: Scene, plan: ScenePlan | SceneResult) -> ScenePlan | SceneResult:
         """Return a surveyed scene's plan if it is to be searched, and else its result."""

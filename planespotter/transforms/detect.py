@@ -38,6 +38,7 @@ class DetectAircraft(beam.PTransform):
         return (
             inputs
             | "List scenes" >> beam.FlatMap(lambda each: list_scenes([each]))
+            | "Spread scenes" >> beam.Reshuffle()
             | "Search" >> SearchScenes(Worker(self._choices))
             | "Key by acquisition" >> beam.WithKeys(group_key)
             | "Gather acquisitions" >> beam.GroupByKey()

@@ -27,7 +27,6 @@ class SearchScenes(beam.PTransform):
             search = search.with_resource_hints(accelerator=self.accelerator)
         return (
             scenes
-            | "Spread scenes" >> beam.Reshuffle()
             | "Plan blocks" >> beam.FlatMap(_plan_blocks, self.worker)
             | "Spread blocks" >> beam.Reshuffle()
             | "Search blocks" >> search

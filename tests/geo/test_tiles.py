@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from planespotter.geo import tiles
 from planespotter.geo.tiles import Rect
 
-sides = st.integers(1, 30_000)
+sides = st.integers(1, 3000) | st.integers(1, 60_000)
 
 
 def assert_cover_once(cores, area):
@@ -37,7 +37,12 @@ def test_blocks_cover_once_on_the_grid_in_bounded_memory(width, height, striped)
     cores = tiles.plan_blocks(width, height, striped)
     assert_cover_once(cores, Rect(0, 0, width, height))
     assert not (np.array(cores)[:, :2] % tiles.BLOCK_GRID_PX).any()
-    assert max(core.width * core.height for core in cores) < (48e6 if striped else 10e6)
+    assert max(core.width * core.height for core in cores) < (36e6 if striped else 10e6)
+
+
+def test_a_striped_scene_is_read_in_whole_rows_and_a_lone_one_by_two_workers():
+    assert {core.width for core in tiles.plan_blocks(22_000, 22_000, striped=True)} == {22_000}
+    assert [len(tiles.plan_blocks(side, side, striped=False)) for side in (2048, 2560)] == [1, 2]
 
 
 @given(

@@ -18,7 +18,8 @@ from planespotter.geo import addresses
 from planespotter.geo.raster.buckets import Bucket
 from planespotter.schemas.errors import SceneError
 
-_CACHE_BYTES = 96 * 2**20  # GDAL's own default is a twentieth of the machine's memory
+# A row of a block's tiles for each core. GDAL's own default is a twentieth of the machine's memory.
+_CACHE_BYTES = 32 * 2**20 * (os.cpu_count() or 1)
 
 _OPTIONS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # listing a large folder for each scene is quadratic
