@@ -80,7 +80,7 @@ def test_a_design_learns_and_its_saved_model_finds_what_it_learned(network, stag
     assert propose(detector, patch, patch.rect, 400)[0] == pytest.approx(found, abs=0.01)
 
 
-@pytest.mark.parametrize(("backbone", "head"), product(get_args(Backbone), get_args(Head)))
+@pytest.mark.parametrize(("backbone", "head"), list(product(get_args(Backbone), get_args(Head))))
 def test_any_backbone_takes_any_head_folds_exactly_and_knows_its_reach(backbone, head):
     keras.utils.set_random_seed(0)
     network = Net("proposer", Architecture(backbone=backbone, head=head, width=0.25))
@@ -111,15 +111,14 @@ def test_yolo_gives_a_crowded_cell_a_box_for_each_aircraft_and_neighbours_on_req
         assert (target[2, 2, :, 0].sum(), target[..., 0].sum()) == (2, boxes_taken)
 
 
-def test_ssd_learns_from_three_negatives_for_each_positive():
+def test_ssd_learns_from_the_three_hardest_negatives_for_each_positive():
     target = ssd.encode(np.array([[40.0, 40, 70, 70]]), np.zeros(1), Architecture())[None]
     positives, answer = int(target[..., 0].sum()), np.zeros((*target.shape[:-1], 5), np.float32)
-    answer[..., 0] = np.where(
-        target[..., 0], 30, np.random.default_rng(0).normal(0, 1, target.shape[:-1])
-    )
-    hardest = np.sort(answer[..., 0][target[..., 6] > 0])[-3 * positives :]
-    expected = np.logaddexp(0, hardest).sum() / positives
-    assert float(ssd.loss(target, answer.reshape(1, 8, 8, -1))) == pytest.approx(expected, rel=1e-4)
+    logits = np.where(target[..., 0], 30.0, -30).ravel()
+    negatives = np.random.default_rng(0).permutation(np.flatnonzero(target[..., 6]))
+    logits[negatives[: 9 * positives]] = np.repeat([60, 40, 40, *[20] * 6], positives)
+    answer[..., 0] = logits.reshape(answer.shape[:-1])
+    assert float(ssd.loss(target, answer.reshape(1, 8, 8, -1))) == pytest.approx(60 + 40 + 40)
 
 
 def test_resnet_takes_pytorchs_weights(tmp_path):

@@ -17,8 +17,8 @@ CENTRES_PX = np.vstack(
 SIZES_PX = np.array(_FINE_PX * len(QUARTERS) + _COARSE_PX, np.float32)
 """The default boxes of one 16 px cell: those of its four fine cells, and then its own."""
 
-# Learning only from its hardest negatives, it puts empty ground near -1.8 and a doubtful aircraft
-# near -1.2. This takes those to the default head's range, which the search's weights assume.
+# Learning only from hard negatives, it puts empty ground and aircraft close together. This takes
+# them to the default head's range, which the search's weights assume.
 _LOGIT_GAIN, _LOGIT_OFFSET, _HIGHEST_LOGIT = 2, 1.6, 3
 
 

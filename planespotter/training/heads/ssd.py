@@ -21,6 +21,9 @@ _MOST_NEGATIVES = 384  # in a crop
 _BOX_GAIN = 2
 _CENTRES = cell_centres(STRIDE_PX)[:, :, None] + CENTRES_PX
 _DEFAULTS = boxes.from_centres(_CENTRES, SIZES_PX).reshape(-1, 4).astype(np.float32)
+# The very hardest negatives look like aircraft to a new network, which then learns to give one
+# score everywhere. With this jitter they are at first as good as random, and harden as it learns.
+_JITTER = np.random.default_rng(0).gumbel(0, 0.3, len(_DEFAULTS)).astype(np.float32)
 
 # A target's channels, after the answer's own.
 _BOX_WEIGHT, _NEGATIVE = 5, 6
@@ -66,7 +69,8 @@ def loss(target: Any, raw: Any) -> Any:
     logits, matched = answer[..., LOGIT], target[..., LOGIT]
     positives = ops.maximum(ops.sum(matched, axis=1), 1)
     invented = target[..., _NEGATIVE] * ops.softplus(logits)
-    hardest, _ = ops.top_k(invented, _MOST_NEGATIVES)
+    hardness = ops.where(target[..., _NEGATIVE] > 0, logits + _JITTER, -np.inf)
+    hardest = ops.take_along_axis(invented, ops.top_k(hardness, _MOST_NEGATIVES)[1], axis=1)
     taken = ops.less(
         np.arange(_MOST_NEGATIVES, dtype=np.float32), positives[:, None] * NEGATIVES_PER_POSITIVE
     )
