@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
@@ -50,13 +51,17 @@ def mine(
     verified: bool = True,
 ) -> list[Mistake]:
     """Return the worst mistakes, worst first. Unless `verified`, the proposer ranks them."""
-    mistakes = (
-        each
-        for picture in pictures
-        for found in _suspects(detector, picture, rng, verified)
-        for each in _mistakes(picture, *found)
-    )
-    return heapq.nlargest(limit, mistakes, key=lambda mistake: mistake.score)
+    worst: list[tuple[float, int, Mistake]] = []  # a heap, in which the earlier of equals stays
+    order = count(0, -1)
+    for picture in pictures:
+        for found, scores in _suspects(detector, picture, rng, verified):
+            for box, score in zip(found, scores.tolist(), strict=True):
+                # Cutting one out costs more than finding it, so only those that rank are cut.
+                if len(worst) < limit:
+                    heapq.heappush(worst, (score, next(order), _mistake(picture, box, score)))
+                elif worst and score > worst[0][0]:
+                    heapq.heapreplace(worst, (score, next(order), _mistake(picture, box, score)))
+    return [mistake for _, _, mistake in sorted(worst, reverse=True)]
 
 
 def _suspects(
@@ -101,11 +106,10 @@ def _nominal_gsd_m(picture: Picture) -> float:
     )
 
 
-def _mistakes(picture: Picture, found: Boxes, scores: Floats) -> Iterator[Mistake]:
+def _mistake(picture: Picture, box: Boxes, score: float) -> Mistake:
     real_airport = len(picture.boxes) and np.isnan(picture.poses).all()
-    for box, score in zip(found, scores, strict=True):
-        apart = boxes.shared_area(box, picture.boxes).max(initial=0) < boxes.areas(box) / 2
-        yield Mistake(_surroundings(picture, box), float(score), bool(real_airport and apart))
+    apart = boxes.shared_area(box, picture.boxes).max(initial=0) < boxes.areas(box) / 2
+    return Mistake(_surroundings(picture, box), score, bool(real_airport and apart))
 
 
 def _surroundings(picture: Picture, box: Boxes) -> Picture:

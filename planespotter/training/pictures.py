@@ -1,6 +1,7 @@
 """Labelled pixels in memory, and the geometric changes that keep their labels true."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -54,7 +55,7 @@ class Picture:
     def boxed(cls, pixels: Pixels, labels: Boxes) -> Self:
         return cls.of(pixels, ellipses(labels), np.full((len(labels), 3), np.nan), [])
 
-    @property
+    @cached_property
     def boxes(self) -> Boxes:
         return boxes.around(self.outlines)
 
