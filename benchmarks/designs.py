@@ -6,6 +6,7 @@ A model that is already in the work folder is kept, so a second run only measure
 import json
 import re
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,12 +20,12 @@ from planespotter.model.folder import SHIPPED_MODEL
 from planespotter.model.saved import load_detector
 
 STEPS, LONG_STEPS = 1000, 15_000
+CLASSIC = (("squeezenet", "yolo"), ("darknet", "ssd"))
 DETECTORS = (
     ("default", "default"),
     ("default", "yolo"),
     ("default", "ssd"),
-    ("squeezenet", "yolo"),
-    ("darknet", "ssd"),
+    *CLASSIC,
     ("inception", "default"),
     ("resnet", "default"),
 )
@@ -37,9 +38,13 @@ BACKGROUNDS = ("naip-background", "ucmerced-background")
 def trained(bench: Bench, name: str, *words: object) -> Path:
     model = bench.work.parent / "designs" / name
     if not (model / "output.txt").exists():
-        output = measure(*COMMAND, "train", *words, "-o", model).output
-        (model / "output.txt").write_text(output)
+        cost = measure(*COMMAND, "train", *words, "-o", model)
+        (model / "output.txt").write_text(f"{cost.output}{cost}\n")
     return model
+
+
+def backgrounds(bench: Bench) -> list[str]:
+    return [f"--background={bench.shared}/data/train/{name}" for name in BACKGROUNDS]
 
 
 def weights(model: Path) -> str:
@@ -82,6 +87,18 @@ def detectors(bench: Bench) -> Iterator[str]:
     yield row("shipped", "", weights(SHIPPED_MODEL), *on_scenes(bench))
 
 
+def plain(bench: Bench) -> Iterator[str]:
+    """The classic pairs with verifiers of their own, as a user would train them."""
+    yield row("Backbone", "Head", "NWPU", "Training")
+    for backbone, head in CLASSIC:
+        words = ["--backbone", backbone, "--head", head, "--steps", STEPS]
+        model = trained(bench, f"plain-{backbone}-{head}", bench.shared / PHOTOS, *words)
+        scenes = bench.scenes("nwpu")
+        figures, _ = replace(bench, model=model).score(scenes, scenes / "truth.geojson")
+        cost = (model / "output.txt").read_text().splitlines()[-1]
+        yield row(backbone, head, f"{figures['ap50']:.3f}", cost)
+
+
 def classifiers(bench: Bench) -> Iterator[str]:
     (recipe := bench.work / "random.toml").write_text('hold_out = "random"')
     yield row("Classifier", "Weights", "Random split", "Split by airport")
@@ -104,21 +121,8 @@ def accuracy(model: Path) -> str:
 def windows(bench: Bench) -> Iterator[str]:
     before = trained(bench, "conv", bench.shared / CHIPS, "--tile", "conv")
     if not (hard := before / "hard.npz").exists():
-        backgrounds = [f"--background={bench.shared}/data/train/{name}" for name in BACKGROUNDS]
-        measure(
-            *COMMAND,
-            "mine",
-            bench.shared / PHOTOS,
-            *backgrounds,
-            "--model",
-            before,
-            "--limit",
-            4000,
-            "--images",
-            300,
-            "-o",
-            hard,
-        )
+        words = ["--model", before, "--limit", 4000, "--images", 300, "-o", hard]
+        measure(*COMMAND, "mine", bench.shared / PHOTOS, *backgrounds(bench), *words)
     after = trained(
         bench, "conv-mined", bench.shared / CHIPS, hard, "--from", before, "--steps", 2000
     )
@@ -128,16 +132,20 @@ def windows(bench: Bench) -> Iterator[str]:
 
 
 def counter(bench: Bench) -> Iterator[str]:
-    baseline = trained(bench, "count", bench.shared / PHOTOS, "--tile", "count", "--steps", STEPS)
+    baseline = trained(bench, "count", bench.shared / PHOTOS, *backgrounds(bench), "--tile=count")
     detector = trained(bench, "default-default", bench.shared / PHOTOS, "--steps", STEPS)
-    scenes, out = bench.scenes("airbus"), baseline / bench.split
-    planespotter.detect(scenes, out, model=detector, on_change="reprocess")
-    measure(*COMMAND, "evaluate", out, scenes / "truth.geojson", "--counter", baseline)
-    yield str(json.loads((out / "evaluation/evaluation.json").read_text())["counting"])
+    scenes = bench.scenes("airbus")
+    for model in (detector, SHIPPED_MODEL):
+        with tempfile.TemporaryDirectory() as out:
+            planespotter.detect(scenes, out, model=model)
+            measure(*COMMAND, "evaluate", out, scenes / "truth.geojson", "--counter", baseline)
+            figures = json.loads(Path(out, "evaluation/evaluation.json").read_text())
+        yield f"beside {model.name}: {figures['counting']}"
 
 
 SECTIONS = {
     "detectors": detectors,
+    "plain": plain,
     "classifiers": classifiers,
     "windows": windows,
     "counter": counter,
