@@ -19,6 +19,7 @@ from planespotter.model.detector import Detector
 from planespotter.model.saved import load_detector
 from planespotter.schemas.arrays import Boxes, Pixels
 from planespotter.search.image import search_image
+from planespotter.training.labels.coco import write_coco
 from planespotter.training.pictures import Picture
 
 MEASURED_ON = Path(__file__).parent.parent / "benchmarks/light_aircraft.json"
@@ -48,20 +49,14 @@ def label(detector: Detector, pixels: Pixels) -> Boxes:
 def main(model: Path, source: Path, out: Path) -> None:
     detector, held_out = load_detector(model), json.loads(MEASURED_ON.read_text())["images"]
     (out / "images").mkdir(parents=True, exist_ok=True)
-    images, annotations = [], []
-    for index, file in enumerate(sorted(source.glob("*.jpg"))):
+    labels = {}
+    for file in sorted(source.glob("*.jpg")):
         pixels = np.asarray(cv2.imread(str(file), cv2.IMREAD_COLOR_RGB))
         if file.name in held_out or not len(found := label(detector, pixels)):
             continue
         shutil.copyfile(file, out / "images" / file.name)
-        images.append({"id": index, "file_name": file.name})
-        annotations += [
-            {"image_id": index, "category_id": 1, "bbox": [*box[:2], *boxes.sizes(box)]}
-            for box in found.round(1)
-        ]
-    categories = [{"id": 1, "name": "aircraft"}]
-    coco = {"images": images, "annotations": annotations, "categories": categories}
-    (out / "annotations.json").write_text(json.dumps(coco))
+        labels[file.name] = found
+    write_coco(out, labels)
 
 
 if __name__ == "__main__":

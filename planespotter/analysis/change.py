@@ -28,6 +28,9 @@ _SAME_HEADING_DEG = 25
 _PICTURE_PX, _PICTURE_GSD_M = 768, 1.0
 _GROUP = ["before", "after", "place"]
 
+Side = tuple[Look, str]
+"""A look, and which of its acquisitions shows a place."""
+
 
 @dataclass(frozen=True)
 class Change:
@@ -75,73 +78,69 @@ def _rows(side: str, before: Look, after: Look, airports: Airports) -> pd.DataFr
 def _changes(
     group: pd.DataFrame, before: Look, after: Look, imagery: Imagery
 ) -> Iterator[dict[str, Any]]:
-    names = group["before"].iloc[0], group["after"].iloc[0]
+    """Yield the rows of one place, in one pair of acquisitions."""
+    sides = (before, group["before"].iloc[0]), (after, group["after"].iloc[0])
     lonlat = group[["lon", "lat"]].to_numpy()
     plane = Plane(*lonlat[np.abs(lonlat - np.median(lonlat, axis=0)).sum(axis=1).argmin()])
     centres, later = plane.to_metres(lonlat), (group["side"] == "after").to_numpy()
     old, new = _alike(group, centres, later)
 
-    square = NorthUp(
-        plane,
-        _PICTURE_PX,
-        _PICTURE_PX,
-        max(_PICTURE_GSD_M, before.gsd_m(names[0]), after.gsd_m(names[1])),
-    )
-    earlier_picture, later_picture = (imagery.draw(name, square.grid) for name in names)
-    offset, source = offset_of_pictures(earlier_picture, later_picture, square.gsd_m), "imagery"
-    if offset is None:
-        offset, source = offset_of_votes(centres[new] - centres[old]), "aircraft"
-    shift = np.zeros(2) if offset is None else offset
-
-    sizes = group["size_m"].to_numpy(copy=True)
-    gaps = np.hypot(*(centres[new] - centres[old] - shift).T)
-    cut = group["truncated"].to_numpy()
-    # A cut aircraft's box is centred on the piece that shows.
-    slack = np.maximum(sizes[old], sizes[new]) * np.where(
-        cut[old] | cut[new], 0.5, _SAME_PLACE_SHARE
-    )
-    slack = np.maximum(slack, _SAME_PLACE_M) + _UNKNOWN_OFFSET_M * (offset is None)
-    kept = one_to_one(old, new, gaps, gaps <= slack)
-    partner = np.full(len(group), -1)
-    partner[old[kept]], partner[new[kept]] = new[kept], old[kept]
-    sizes[new[kept]] = np.maximum(sizes[old[kept]], sizes[new[kept]])
+    offset, source = _offset(sides, plane, imagery, centres[new] - centres[old])
+    old, new = _stayed(group, centres, old, new, offset)
+    partner, sizes = np.full(len(group), -1), group["size_m"].to_numpy(copy=True)
+    partner[old], partner[new] = new, old
+    sizes[new] = np.maximum(sizes[old], sizes[new])
+    classes = size_classes(sizes)
 
     # To have come or gone, its whole box must lie on ground that the other look searched.
-    classes, seen = size_classes(sizes), partner >= 0
     outlines = plane.flatten(shapely.from_wkb(group["geometry"].to_numpy()))
-    for mine, own, other, sign in ((~later, 0, 1, 1), (later, 1, 0, -1)):
-        looks, points = (before, after), shapely.points(lonlat[mine])
-        shapes = np.where(seen[mine], shapely.points(centres[mine]), outlines[mine])
-        there = shapely.transform(
-            shapes, lambda metres, by=shift * sign: plane.to_lonlat(metres + by)
-        )
-        seen[mine] = looks[own].shows(names[own], points, classes[mine]) & looks[other].shows(
-            names[other], there, classes[mine]
-        )
+    shapes = np.where(partner >= 0, shapely.points(centres), outlines)
+    seen, shift = np.zeros(len(group), bool), np.zeros(2) if offset is None else offset
+    for mine, (own, other), by in ((~later, sides, shift), (later, sides[::-1], -shift)):
+        here = shapely.points(lonlat[mine])
+        there = shapely.transform(shapes[mine], lambda metres, by=by: plane.to_lonlat(metres + by))
+        seen[mine] = _shows(own, here, classes[mine]) & _shows(other, there, classes[mine])
 
-    facts = (
-        {}
-        if offset is None
-        else {
-            "offset_east_m": round(shift[0], 1),
-            "offset_north_m": round(shift[1], 1),
-            "offset_from": source,
-        }
-    )
+    if offset is not None:
+        east, north = offset.round(1)
+        group = group.assign(offset_east_m=east, offset_north_m=north, offset_from=source)
     records = group.astype(object).where(group.notna(), None).to_dict("records")
     for index in np.flatnonzero(seen & (later | (partner < 0))):
-        record = records[index] | facts | {"size_class": SIZE_CLASSES[classes[index]].name}
+        record = records[index] | {"size_class": SIZE_CLASSES[classes[index]].name}
+        record[f"id_{record['side']}"] = record["id"]
         if partner[index] >= 0:
-            yield record | {
-                "change": "stayed",
-                "id_before": records[partner[index]]["id"],
-                "id_after": record["id"],
-            }
+            yield record | {"change": "stayed", "id_before": records[partner[index]]["id"]}
         else:
-            yield record | {
-                "change": "arrived" if later[index] else "left",
-                f"id_{record['side']}": record["id"],
-            }
+            yield record | {"change": "arrived" if later[index] else "left"}
+
+
+def _shows(side: Side, shapes: np.ndarray, classes: Indices) -> Mask:
+    look, acquisition = side
+    return look.shows(acquisition, shapes, classes)
+
+
+def _offset(
+    sides: tuple[Side, Side], plane: Plane, imagery: Imagery, shifts_m: Floats
+) -> tuple[Floats | None, str]:
+    """Return how far the later look is displaced, if that can be told, and what told it."""
+    gsd_m = max(_PICTURE_GSD_M, *(look.gsd_m(name) for look, name in sides))
+    square = NorthUp(plane, _PICTURE_PX, _PICTURE_PX, gsd_m)
+    earlier, later = (imagery.draw(name, square.grid) for _, name in sides)
+    offset = offset_of_pictures(earlier, later, square.gsd_m)
+    return (offset_of_votes(shifts_m), "aircraft") if offset is None else (offset, "imagery")
+
+
+def _stayed(
+    group: pd.DataFrame, centres: Floats, old: Indices, new: Indices, offset: Floats | None
+) -> tuple[Indices, Indices]:
+    """Return those of the like pairs that stand in one place, each aircraft at most once."""
+    sizes, cut = group["size_m"].to_numpy(), group["truncated"].to_numpy()
+    gaps = np.hypot(*(centres[new] - centres[old] - (0 if offset is None else offset)).T)
+    # A cut aircraft's box is centred on the piece that shows.
+    share = np.where(cut[old] | cut[new], 0.5, _SAME_PLACE_SHARE)
+    slack = np.maximum(np.maximum(sizes[old], sizes[new]) * share, _SAME_PLACE_M)
+    kept = one_to_one(old, new, gaps, gaps <= slack + _UNKNOWN_OFFSET_M * (offset is None))
+    return old[kept], new[kept]
 
 
 def _alike(group: pd.DataFrame, centres: Floats, later: Mask) -> tuple[Indices, Indices]:

@@ -1,6 +1,5 @@
 """Turn the ground that reviewers have looked at into labels for `train`."""
 
-import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,6 +21,7 @@ from planespotter.results.selection import Selection
 from planespotter.schemas.arrays import Boxes, Mask, Pixels
 from planespotter.schemas.decisions import Decision
 from planespotter.schemas.errors import SceneError, UsageError
+from planespotter.training.labels.coco import write_coco
 from planespotter.training.pictures import MIN_VISIBLE
 
 _CHIP_PX = 768
@@ -52,7 +52,7 @@ def write_labels(selection: Selection, imagery: Imagery, out: Path) -> Written:
         {each.scene for each in selection.scenes if each.acquisition in acquisitions}
     )
     aircraft, written = shown.table(("acquisition", "review", "geometry")), Written()
-    images, annotations = [], []
+    labelled: dict[str, Boxes] = {}
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=out.parent) as scratch:
         (draft := Path(scratch) / "labels" / "images").mkdir(parents=True)
@@ -63,37 +63,15 @@ def write_labels(selection: Selection, imagery: Imagery, out: Path) -> Written:
                 for pixels, labels, reviewed in _chips(imagery.view(entry).plan, decisions, rows):
                     name = f"{entry.fingerprint}-{written.images}.png"
                     Image.fromarray(pixels).save(draft / name, compress_level=1)
-                    images.append(
-                        {
-                            "id": written.images,
-                            "file_name": name,
-                            "width": pixels.shape[1],
-                            "height": pixels.shape[0],
-                        }
-                    )
-                    for box in labels.round(2):
-                        written.aircraft += 1
-                        bbox = [*box[:2], *boxes.sizes(box)]
-                        annotations.append(
-                            {
-                                "id": written.aircraft,
-                                "image_id": written.images,
-                                "category_id": 1,
-                                "bbox": bbox,
-                            }
-                        )
+                    labelled[name] = labels
+                    written.aircraft += len(labels)
                     written.images += 1
                     written.unreviewed += int((~reviewed).sum())
             except SceneError as error:
                 written.skipped.append(f"{entry.scene}: {error}")
-        if not images:
+        if not labelled:
             raise UsageError(f"No reviewed scene can be read. {' '.join(written.skipped[:1])}")
-        coco = {
-            "images": images,
-            "annotations": annotations,
-            "categories": [{"id": 1, "name": "aircraft"}],
-        }
-        (draft.parent / "annotations.json").write_text(json.dumps(coco))
+        write_coco(draft.parent, labelled)
         draft.parent.replace(out)
     return written
 

@@ -16,6 +16,8 @@ _AGREEING_M, _MIN_VOTES = 3.0, 3
 
 def offset_of_pictures(before: Pixels, after: Pixels, gsd_m: float) -> Floats | None:
     """Return metres east and north, from two north-up pictures of one square, or None."""
+    if not (before.any() and after.any()):
+        return None
     reach = round(MAX_OFFSET_M / gsd_m)
     edges = _edges(before), _edges(after)
     both = (edges[0] != 0) & (edges[1] != 0)

@@ -3,13 +3,12 @@
 A share of an extent cannot tell a look that misses the apron from one that misses a field.
 """
 
-from collections import defaultdict
-
 import numpy as np
 import pandas as pd
 import shapely
 
 from planespotter.geo.airports import Airports
+from planespotter.results.acquisitions import Acquisitions
 from planespotter.results.selection import Selection
 
 _CELL_DEG = 0.001
@@ -25,14 +24,12 @@ class Stands:
             for place, group in stands.groupby(places)
             if place >= 0
         }
-        self._grounds = defaultdict(list)
-        for entry in selection.scenes:
-            self._grounds[entry.acquisition].append(entry.geometry)
+        self._scenes = Acquisitions(selection.scenes)
 
     def share_seen(self, airport: str | None, acquisition: str) -> float:
         if airport not in self._stands:
             return 1
-        grounds = shapely.from_wkb(self._grounds[acquisition])
+        grounds = shapely.from_wkb([entry.geometry for entry in self._scenes[acquisition]])
         return float(
             shapely.intersects_xy(grounds[:, None], *self._stands[airport].T).any(axis=0).mean()
         )

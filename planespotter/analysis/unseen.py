@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planespotter.model.encoding import sigmoid
+from planespotter.model.encoding import logit, sigmoid
 from planespotter.schemas.arrays import Floats, Mask
-from planespotter.training.metrics import fit_odds, log_odds
+from planespotter.training.metrics import fit_odds
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ def accept_unseen(
     """
     slope, offset = fit_odds(judged, verdicts)
     if slope <= 0:  # the scores say nothing here, so only the share of hits does
-        slope, offset = 0, log_odds(np.array((verdicts.sum() + 0.5) / (len(verdicts) + 1)))
-    odds = sigmoid(log_odds(waiting) * slope + offset)
+        slope, offset = 0, logit((verdicts.sum() + 0.5) / (len(verdicts) + 1))
+    odds = sigmoid(logit(waiting) * slope + offset)
     running = np.cumsum(odds) / np.arange(1, len(odds) + 1)
     last_of_its_score = np.append(waiting[1:] < waiting[:-1], True)[: len(waiting)]
     (enough,) = np.nonzero((running >= precision) & last_of_its_score & (waiting >= threshold))

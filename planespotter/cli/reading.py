@@ -44,10 +44,10 @@ def beside(results: str, name: str) -> Path:
 
 def check_spare(out: Path, selection: "Selection", *inputs: Path | None) -> None:
     """Refuse to write over one of the folder's own files, or over an input."""
+    from planespotter.results.folder import OWN_NAMES
+
     folder, target = Path(selection.folder.address).resolve(), out.resolve()
-    own = [f"aircraft.{suffix}" for suffix in ("parquet", "geojson", "gpkg")]
-    own += ["scenes.parquet", "run.json", "parts", "runs", "review"]
-    taken = [*(folder / name for name in own), *(each.resolve() for each in inputs if each)]
+    taken = [*(folder / name for name in OWN_NAMES), *(each.resolve() for each in inputs if each)]
     if any(target.is_relative_to(each) for each in taken):
         raise UsageError(
             f"{out} is an input, or one of the result folder's own files. Choose another name."

@@ -39,7 +39,7 @@ def serve(port: int, model: str | None, **which: Any) -> None:
     except OSError as error:
         raise click.UsageError(f"Port {port}: {error.strerror}. Choose another --port.") from None
     with listener:
-        app = make_app(choices, select(**which) if which["results"] else None)
+        app = make_app(choices, select(**which, review=False) if which["results"] else None)
         say(
             f"Open http://127.0.0.1:{listener.getsockname()[1]}/ . "
             "Ctrl+C stops; decisions are saved as you go."

@@ -30,6 +30,7 @@ PROPOSER_CHANNELS = BOX.stop
 VERIFIER_CHANNELS = EXTENT.stop
 
 _MAX_LOG_SIZE = 3.0
+_LEAST_SCORE = 1e-5  # stored scores are rounded, some to 1
 
 
 def encode_boxes(truth: Boxes, origins: Floats, units: Floats | float) -> Floats:
@@ -62,8 +63,9 @@ def sigmoid(logits: Floats) -> Floats:
     return (1 + np.tanh(logits / 2)) / 2
 
 
-def logit(score: float) -> float:
-    return float(np.log(score / (1 - score)))
+def logit(scores: Floats | float) -> Floats:
+    scores = np.clip(scores, _LEAST_SCORE, 1 - _LEAST_SCORE)
+    return np.log(scores / (1 - scores))
 
 
 def crop_squares(candidates: Boxes) -> Boxes:

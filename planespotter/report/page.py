@@ -17,6 +17,7 @@ from planespotter.analysis.stands import Stands
 from planespotter.geo.airports import Airports
 from planespotter.report.chart import CLASS_COLOURS, Chart, chart_of
 from planespotter.report.picture import Picture, picture_of
+from planespotter.results.acquisitions import Acquisitions
 from planespotter.results.imagery import Imagery
 from planespotter.results.selection import Selection
 from planespotter.results.styles import SCORE_COLOURS
@@ -45,17 +46,13 @@ class Section:
 
 
 def render(selection: Selection, airports: Airports) -> str:
-    run, manifest = selection.folder.required_run(), selection.folder.manifest()
     counts = count(selection, airports).to_pandas()
     stands = Stands(selection, airports)
     groups = [group for _, group in counts.groupby("airport", dropna=False, sort=False)]
     groups.sort(key=lambda group: (group["airport"].isna().all(), -group["found"].max()))
     occupied = [group for group in groups if group["found"].any()]
     imagery = Imagery.of(selection)
-    problems = sorted(
-        (entry for entry in manifest.values() if entry.status != "done"),
-        key=lambda entry: (entry.status, entry.scene),
-    )
+    problems = sorted(selection.unsearched, key=lambda entry: (entry.status, entry.scene))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
@@ -64,7 +61,7 @@ def render(selection: Selection, airports: Airports) -> str:
         undefined=jinja2.StrictUndefined,
     )
     return templates.get_template("report.html").render(
-        run=run,
+        run=selection.folder.required_run(),
         now=datetime.now(UTC),
         version=VERSION,
         scenes=selection.scenes,
@@ -115,14 +112,13 @@ def _sections(
     selection = selection.only(
         {each.scene for each in selection.scenes if each.acquisition in wanted}
     )
-    aircraft = selection.table()
+    aircraft, scenes = selection.table(), Acquisitions(selection.scenes)
     places = airports.locate(aircraft["lon"].to_numpy(), aircraft["lat"].to_numpy())
     index_of = {code: index for index, code in enumerate(airports.codes)}
 
     def look_at(row: dict[str, Any], here: pa.Table) -> Look:
         name = row["acquisition"]
-        scenes = [entry for entry in selection.scenes if entry.acquisition == name]
-        return Look(scenes, here.filter(pc.equal(here["acquisition"], name)))
+        return Look(scenes[name], here.filter(pc.equal(here["acquisition"], name)))
 
     sections = []
     for looks, pair in zip(airports_looks, pairs, strict=True):

@@ -20,7 +20,7 @@ from planespotter.results.overlaps import Rows
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA
 
 AIRCRAFT_PARQUET = "aircraft.parquet"
-AIRCRAFT_GEOJSON, AIRCRAFT_GEOPACKAGE = _COPIES = "aircraft.geojson", "aircraft.gpkg"
+AIRCRAFT_GEOJSON, AIRCRAFT_GEOPACKAGE = COPIES = "aircraft.geojson", "aircraft.gpkg"
 PARTITION_ROWS = 200_000
 """Past this many aircraft, `aircraft.parquet` is a folder of files, and has no copies."""
 _ROW_GROUP = 25_000
@@ -64,7 +64,7 @@ def rewrite(
     partitions = {0, *present, *(each for each in members if each is not None)}
     split = len(partitions) > 1 or present.get(0, single) != single
     if split and present.get(0) == single:
-        for name in (AIRCRAFT_PARQUET, *_COPIES):
+        for name in (AIRCRAFT_PARQUET, *COPIES):
             commit.remove(name)
     stale = set() if everything else _stale(old, manifest, rows)
     before = Counter(entry.partition for entry in old.values())
@@ -73,7 +73,7 @@ def rewrite(
         source = None if everything else present.get(partition)
         kept = {entry.scene for entry in members[partition] if source} - stale
         in_place = source == f"{folder}/{name}" and (
-            split or all(storage.is_file(f"{folder}/{copy}") for copy in _COPIES)
+            split or all(storage.is_file(f"{folder}/{copy}") for copy in COPIES)
         )
         if in_place and len(kept) == len(members[partition]) == before[partition]:
             continue

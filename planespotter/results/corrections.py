@@ -12,8 +12,9 @@ import shapely
 from planespotter.geo import areas
 from planespotter.geo.pairs import one_to_one, overlaps
 from planespotter.geo.suppress import MAX_IOU
+from planespotter.results.acquisitions import Acquisitions
 from planespotter.results.aircraft import with_airports
-from planespotter.results.manifest import Entry, Manifest, reaches
+from planespotter.results.manifest import Entry, Manifest
 from planespotter.schemas.arrays import Indices
 from planespotter.schemas.columns import REVIEWED_SCHEMA
 from planespotter.schemas.decisions import Corners, Decision
@@ -27,20 +28,15 @@ Placed = tuple[Decision, Entry]
 
 def place(decisions: Sequence[Decision], manifest: Manifest) -> list[Placed]:
     """Return each decision with its scene. One whose ground has left the folder lies dormant."""
-    by_fingerprint, by_acquisition = {}, defaultdict(list)
-    for entry in manifest.values() if decisions else ():
-        if entry.status == "done":
-            by_fingerprint[entry.fingerprint] = entry
-            by_acquisition[entry.acquisition].append(entry)
-    placed, trees = [], {}
+    done = [entry for entry in manifest.values() if entry.status == "done"] if decisions else []
+    by_fingerprint, acquisitions = {each.fingerprint: each for each in done}, Acquisitions(done)
+    placed = []
     for decision in decisions:
         if scene := by_fingerprint.get(decision.fingerprint):
             placed.append((decision, scene))
-        elif scenes := by_acquisition.get(decision.acquisition):
-            if decision.acquisition not in trees:
-                trees[decision.acquisition] = shapely.STRtree(reaches(scenes))
-            near = trees[decision.acquisition].query(outlines([decision.corners])[0])
-            placed += [(decision, scenes[index]) for index in np.sort(near)[:1]]
+        else:
+            near = acquisitions.near(decision.acquisition, outlines([decision.corners])[0])
+            placed += [(decision, scene) for scene in near[:1]]
     return placed
 
 

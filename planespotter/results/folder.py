@@ -24,6 +24,16 @@ from planespotter.schemas.records import SceneResult
 from planespotter.schemas.run import RunRecord, Totals
 
 SCENES_PARQUET, RUN_JSON = "scenes.parquet", "run.json"
+OWN_NAMES = (
+    aircraft.AIRCRAFT_PARQUET,
+    *aircraft.COPIES,
+    SCENES_PARQUET,
+    RUN_JSON,
+    "parts",
+    "runs",
+    "review",
+)
+"""What a folder holds that no other output may replace."""
 _SIDECAR_STYLES = {"aircraft.qml": "aircraft", "scenes.qml": "searched"}
 
 

@@ -1,6 +1,5 @@
 """The pixels behind a result folder's rows, for as long as its scenes are still there."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -12,7 +11,8 @@ import shapely
 from planespotter.geo.archive.listing import list_scenes
 from planespotter.geo.survey import ScenePlan, survey
 from planespotter.geo.views import Grid, View, mosaic
-from planespotter.results.manifest import Entry, reaches
+from planespotter.results.acquisitions import Acquisitions
+from planespotter.results.manifest import Entry
 from planespotter.results.selection import Selection
 from planespotter.schemas.arrays import Pixels
 from planespotter.schemas.description import ModelDescription
@@ -25,12 +25,8 @@ _MOST_SCENES_DRAWN = 64  # in one picture; a wider view would take minutes
 
 class Imagery:
     def __init__(self, scenes: Iterable[Entry], crs: str | None) -> None:
-        self._crs, self._acquisitions = crs, defaultdict(list)
-        for entry in sorted(scenes, key=lambda entry: entry.gsd_m or 0):
-            self._acquisitions[entry.acquisition].append(entry)
-        self._tree = lru_cache(_OPEN_SCENES)(
-            lambda name: shapely.STRtree(reaches(self._acquisitions[name]))
-        )
+        self._crs = crs
+        self._acquisitions = Acquisitions(sorted(scenes, key=lambda entry: entry.gsd_m or 0))
         self._open = lru_cache(_OPEN_SCENES)(self._survey)
 
     @classmethod
@@ -45,8 +41,7 @@ class Imagery:
 
     def scenes_at(self, acquisition: str, place: shapely.Geometry) -> list[Entry]:
         """Return the acquisition's scenes that may show a place, sharpest first."""
-        near = np.sort(self._tree(acquisition).query(place))
-        return [self._acquisitions[acquisition][index] for index in near]
+        return self._acquisitions.near(acquisition, place)
 
     def draw(self, acquisition: str, grid: Grid) -> Pixels:
         """Return the acquisition on a grid. What cannot be read stays black."""

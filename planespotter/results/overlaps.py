@@ -12,6 +12,7 @@ import shapely
 from planespotter.geo import areas, boxes
 from planespotter.geo.pairs import one_to_one, overlaps
 from planespotter.geo.plane import Plane
+from planespotter.results.acquisitions import Acquisitions
 from planespotter.results.manifest import Entry, reaches
 from planespotter.schemas.arrays import Floats, Indices
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA
@@ -42,12 +43,7 @@ class Rows:
         threshold: float,
         lowest: float = 1,
     ) -> None:
-        self._threshold = threshold
-        self._acquisitions = defaultdict(list)
-        for entry in entries:
-            if entry.status == "done":
-                self._acquisitions[entry.acquisition].append(entry)
-        self._trees: dict[str, shapely.STRtree] = {}
+        self._threshold, self._acquisitions = threshold, Acquisitions(entries)
         self._own = lru_cache(_CACHED_SCENES)(
             lambda entry: _rows(entry, stored(entry), min(threshold, lowest))
         )
@@ -57,10 +53,8 @@ class Rows:
         scenes = self._acquisitions.get(entry.acquisition, [])
         if entry.status != "done" or all(each.scene == entry.scene for each in scenes):
             return []
-        if entry.acquisition not in self._trees:
-            self._trees[entry.acquisition] = shapely.STRtree(reaches(scenes))
-        near = np.sort(self._trees[entry.acquisition].query(reaches([entry])[0]))
-        return [scenes[index] for index in near if scenes[index].scene != entry.scene]
+        near = self._acquisitions.near(entry.acquisition, reaches([entry])[0])
+        return [each for each in near if each.scene != entry.scene]
 
     def __call__(self, entry: Entry) -> pa.Table:
         own = self._own(entry)

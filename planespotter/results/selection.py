@@ -30,6 +30,8 @@ class Selection:
     scenes: Sequence[Entry]
     """Those that are `done`."""
     decisions: Sequence[corrections.Placed]
+    unsearched: Sequence[Entry]
+    """The folder's other scenes, of any date or place."""
     area: shapely.Geometry | None = None
 
     @classmethod
@@ -52,7 +54,8 @@ class Selection:
             near = shapely.intersects(area, reaches(scenes))
             scenes = [entry for entry, touches in zip(scenes, near, strict=True) if touches]
         decisions = standing(Journal(folder.address).read()) if review else []
-        return cls(folder, scenes, corrections.place(decisions, manifest), area)
+        unsearched = [entry for entry in manifest.values() if entry.status != "done"]
+        return cls(folder, scenes, corrections.place(decisions, manifest), unsearched, area)
 
     def refreshed(self) -> Self:
         """Return the same scenes, as the folder and its decisions stand now."""

@@ -39,7 +39,7 @@ def propose(
     """
     description = detector.description
     smallest, largest = description.aircraft_px
-    min_logit, found = logit(min_score or description.candidate_score), []
+    min_logit, found = float(logit(min_score or description.candidate_score)), []
     for step in description.levels:
         cells = core.divided(step * CELL_PX)
         answers = _sweep(detector, patch.coarser(step), cells, tile_px)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planespotter.geo.pairs import one_to_one, overlaps
-from planespotter.model.encoding import sigmoid
+from planespotter.model.encoding import logit, sigmoid
 from planespotter.schemas.arrays import Floats, Indices, Mask
 from planespotter.schemas.description import ModelDescription
 
@@ -63,14 +63,9 @@ class Tally:
         return float(2 * self.hits[reported].sum() / max(reported.sum() + self.aircraft, 1))
 
 
-def log_odds(scores: Floats) -> Floats:
-    scores = scores.clip(1e-5, 1 - 1e-5)
-    return np.log(scores / (1 - scores))
-
-
 def fit_odds(scores: Floats, hits: Mask) -> Floats:
     """Return the slope and offset that best turn the scores' log odds into the hits'."""
-    inputs = np.column_stack([log_odds(scores), np.ones(len(scores))])
+    inputs = np.column_stack([logit(scores), np.ones(len(scores))])
     unchanged, fit = np.array([1.0, 0.0]), np.zeros(2)
     for _ in range(30):  # Newton's method, with a weak pull towards no change that keeps it finite
         odds = sigmoid(inputs @ fit)
@@ -89,9 +84,7 @@ def calibrate(tally: Tally, model: ModelDescription) -> ModelDescription | None:
     fit = fit_odds(tally.scores, tally.hits)
     if fit[0] <= 0:
         return None
-    calibrated = Tally(
-        sigmoid(log_odds(tally.scores) * fit[0] + fit[1]), tally.hits, tally.aircraft
-    )
+    calibrated = Tally(sigmoid(logit(tally.scores) * fit[0] + fit[1]), tally.hits, tally.aircraft)
     f1 = np.array([calibrated.f1(each) for each in _THRESHOLDS])
     threshold = _THRESHOLDS[f1 >= f1.max() - _SAME_F1][-1]
     slope, offset = np.array(model.calibration) * fit[0] + [0, fit[1]]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import apache_beam as beam
 
 from planespotter.geo.archive.listing import list_scenes
-from planespotter.results.acquisitions import as_dicts, group_key
+from planespotter.results.dicts import as_dicts, group_key
 from planespotter.schemas.settings import DEFAULT_TILE_PX
 from planespotter.search.choices import check_choices
 from planespotter.search.worker import Worker

@@ -1,11 +1,11 @@
 """The acquisitions that the map can show."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import shapely
 
+from planespotter.results.acquisitions import Acquisitions
 from planespotter.results.imagery import Imagery
 from planespotter.results.manifest import Entry
 from planespotter.schemas.errors import SceneError, UsageError
@@ -15,11 +15,8 @@ _LISTED = 300
 
 class Catalogue:
     def __init__(self, scenes: Sequence[Entry], imagery: Imagery) -> None:
-        self._imagery, self._scenes = imagery, defaultdict(list)
-        for entry in sorted(
-            scenes, key=lambda each: -each.acquired.timestamp() if each.acquired else 0
-        ):
-            self._scenes[entry.acquisition].append(entry)
+        latest = sorted(scenes, key=lambda each: -each.acquired.timestamp() if each.acquired else 0)
+        self._imagery, self._scenes = imagery, Acquisitions(latest)
         self._labels = {name: _label(entries) for name, entries in self._scenes.items()}
 
     def listing(self, containing: str) -> dict[str, Any]:

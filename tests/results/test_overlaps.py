@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import planespotter
 from planespotter.geo.plane import Plane
 from planespotter.results import aircraft
-from planespotter.results.acquisitions import as_dicts
+from planespotter.results.dicts import as_dicts
 from planespotter.training.drawn.airport import GRID
 from tests.kit.results import MIDWAY, places, plane_at, scene, store
 from tests.kit.scenes import command, rows, write_scene

@@ -1,12 +1,13 @@
 """COCO labels: an annotations file, with the images in `images/` or beside it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from planespotter.geo import boxes
+from planespotter.schemas.arrays import Boxes
 from planespotter.schemas.errors import UsageError
 from planespotter.training.labels.classes import aircraft_classes
 from planespotter.training.labels.photos import HELD_OUT, Photo, open_source, pieces
@@ -21,6 +22,7 @@ class _Image(BaseModel):
 
 
 class _Annotation(BaseModel):
+    id: object = None
     image_id: int | str
     category_id: int = 1
     bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
@@ -91,3 +93,18 @@ def _parse(file: Path) -> _Coco:
         fault = error.errors()[0]
         record = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in fault["loc"])
         raise UsageError(f"{file}: {record.lstrip('.') or 'not COCO'}: {fault['msg']}.") from None
+
+
+def write_coco(folder: Path, labels: Mapping[str, Boxes]) -> None:
+    """Write `annotations.json` for the files in the folder's `images/`, which `labels` names."""
+    coco = _Coco(images=[], annotations=[], categories=[_Category(id=1, name="aircraft")])
+    for index, (name, found) in enumerate(labels.items()):
+        source = open_source(folder / "images" / name)
+        coco.images.append(
+            _Image(id=index, file_name=name, width=source.width, height=source.height)
+        )
+        for bbox in np.hstack([found[:, :2], boxes.sizes(found)]).round(2):
+            number = len(coco.annotations) + 1
+            coco.annotations.append(_Annotation(id=number, image_id=index, bbox=tuple(bbox)))
+    content = coco.model_dump_json(exclude={"images": {"__all__": {"split"}}})
+    (folder / "annotations.json").write_text(content, "utf-8")
