@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import planespotter
-from benchmarks.accuracy import Bench
+from benchmarks.bench import Bench
 from benchmarks.measure import COMMAND, measure
 from benchmarks.sections import parser_of, run_sections
 from planespotter.model.folder import SHIPPED_MODEL

@@ -69,6 +69,12 @@ search_options = _together(
         "--crs", metavar="CRS", help="The CRS of scenes that name none, such as EPSG:32631."
     ),
     click.option(
+        "--thorough",
+        is_flag=True,
+        help="Sweep scenes of 0.55 m or finer at twice the resolution. Slower, and surer of "
+        " lone light aircraft.",
+    ),
+    click.option(
         "--include",
         multiple=True,
         metavar="GLOB",

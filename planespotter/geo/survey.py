@@ -107,7 +107,7 @@ def survey(
                 (raster.width, raster.height),
                 pixel_m,
                 overviews,
-                model.finest_level_m,
+                model.finest_level_m / (2 if settings.thorough else 1),
             )
             striped = raster.block_shapes[0][1] == raster.width and levels[0].overview is None
     except SceneError as error:

@@ -106,7 +106,11 @@ def _difference(
         for key in old
         if old[key] != new[key]
     ]
-    hours = sum(core_hours(entry.searched_km2, entry.gsd_m) for entry in entries if entry.gsd_m)
+    hours = sum(
+        core_hours(entry.searched_km2, entry.gsd_m, search.thorough)
+        for entry in entries
+        if entry.gsd_m
+    )
     return (
         f"{folder.address}: its {last.totals.done:,} searched scenes came from another search: "
         f"{'; '.join(changes)}. "

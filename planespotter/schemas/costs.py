@@ -1,11 +1,11 @@
 """A rough price for a search, from the rates in docs/speed.md."""
 
-from planespotter.schemas.description import halvings_to_level
+from planespotter.schemas.description import FINEST_LEVEL_M, halvings_to_level
 
 _CPU_S_PER_SWEPT_MEGAPIXEL = 0.125
 
 
-def core_hours(km2: float, gsd_m: float) -> float:
+def core_hours(km2: float, gsd_m: float, thorough: bool) -> float:
     """Time follows the pixels of the swept level, not those of the file."""
-    swept_m = gsd_m * 2 ** halvings_to_level(gsd_m)
+    swept_m = gsd_m * 2 ** max(halvings_to_level(gsd_m, FINEST_LEVEL_M) - thorough, 0)
     return km2 / swept_m**2 * _CPU_S_PER_SWEPT_MEGAPIXEL / 3600

@@ -19,7 +19,7 @@ _PRESUMED_SMALLEST_PX, _LIGHT_AIRCRAFT_M = (
 )  # about what the shipped model was measured to need
 
 
-def halvings_to_level(gsd_m: float, finest_level_m: float = FINEST_LEVEL_M) -> int:
+def halvings_to_level(gsd_m: float, finest_level_m: float) -> int:
     """Return how many times a scene is halved to give the level that is swept."""
     return max(0, math.floor(math.log2(finest_level_m / gsd_m)))
 

@@ -40,7 +40,12 @@ class Choices:
     @property
     def search(self) -> Search:
         aoi = self.settings.aoi and hashlib.sha256(self.settings.aoi).hexdigest()[:12]
-        return Search(model=identity(self.description), bands=self.settings.bands, aoi=aoi or None)
+        return Search(
+            model=identity(self.description),
+            bands=self.settings.bands,
+            aoi=aoi or None,
+            thorough=self.settings.thorough,
+        )
 
 
 @cache
@@ -55,6 +60,7 @@ def check_choices(
     aoi: PathLike | None = None,
     bands: Sequence[int] | None = None,
     crs: str | None = None,
+    thorough: bool = False,
 ) -> Choices:
     folder = normalise(os.fspath(model)) if model else None
     description = read_description(local_copy(folder) if folder else SHIPPED_MODEL)
@@ -67,7 +73,11 @@ def check_choices(
     if not MIN_TILE_PX <= tile_size <= MAX_TILE_PX:
         raise UsageError(f"--tile-size {tile_size}: choose from {MIN_TILE_PX} to {MAX_TILE_PX} px.")
     settings = SearchSettings(
-        tile_size, _bands(bands), _crs(crs), read_aoi(Path(aoi)).normalize().wkb if aoi else None
+        tile_size,
+        _bands(bands),
+        _crs(crs),
+        read_aoi(Path(aoi)).normalize().wkb if aoi else None,
+        thorough,
     )
     return Choices(
         folder,

@@ -62,6 +62,5 @@ def forecast(plan: ScenePlan, choices: Choices) -> Forecast:
     )
     if level.overview is not None:
         share *= np.prod(level.group) / np.prod(level.scale) * _OVERVIEW_READS
-    return Forecast(
-        km2, len(cores), tiles, float(plan.version[0] * share / 1e6), core_hours(km2, plan.gsd_m)
-    )
+    hours = core_hours(km2, plan.gsd_m, choices.settings.thorough)
+    return Forecast(km2, len(cores), tiles, float(plan.version[0] * share / 1e6), hours)

@@ -53,7 +53,8 @@ def train_proposer(run: Run, data: Dataset, report: Report | None = None) -> Non
         held_out = partial(proposer.sample, Supply(data.val, 0, rng := run.rng()), design, rng)
         validation = [make_batch(held_out, stage.batch_size) for _ in range(_VALIDATION_BATCHES)]
     rng = run.rng(trainer.progress.step)
-    sample = partial(proposer.sample, Supply(data.train, stage.drawn_share, rng), design, rng)
+    supply = Supply(data.train, stage.drawn_share, rng, run.recipe.stray_share)
+    sample = partial(proposer.sample, supply, design, rng)
     trainer.run(echoed(sample, rng), validation, stage.steps, report or run.reporter(trainer))
 
 

@@ -41,6 +41,8 @@ class Recipe(BaseModel):
     seed: int = 0
     label_margin_px: float = Field(default=0, ge=0)
     """How far the labels' boxes stand off their aircraft on each side."""
+    stray_share: float = Field(default=0.15, ge=0, lt=1)
+    """The share of the proposer's crops that show small aircraft moved onto the backgrounds."""
     network: Architecture = Architecture()
     pretrained: str = "imagenet"
     """For the `resnet` backbone: `imagenet`, `none`, or a safetensors file."""

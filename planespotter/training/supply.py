@@ -11,6 +11,7 @@ from planespotter.training.augment import log_uniform
 from planespotter.training.drawn.scene import SIDE_PX, draw_picture
 from planespotter.training.labels.photos import Photo
 from planespotter.training.pictures import Picture
+from planespotter.training.strays import with_strays
 
 _POOL_PICTURES = 400  # of 1,024 px at most, so about 1.6 GB with their halvings
 _DRAWN_PICTURES = 96
@@ -42,10 +43,14 @@ def photo_pool(photos: Sequence[Photo], rng: np.random.Generator) -> Pool:
 
 
 class Supply:
-    """Mixes labelled photos, aircraft-free photos and drawn pictures."""
+    """Mixes labelled photos, aircraft-free photos, drawn pictures and strays."""
 
     def __init__(
-        self, photos: Sequence[Photo], drawn_share: float, rng: np.random.Generator
+        self,
+        photos: Sequence[Photo],
+        drawn_share: float,
+        rng: np.random.Generator,
+        stray_share: float = 0,
     ) -> None:
         self._rng = rng
         labelled = [photo for photo in photos if len(photo.boxes)]
@@ -53,14 +58,16 @@ class Supply:
         self._labelled = photo_pool(labelled, rng) if labelled else None
         self._patchworks = Pool(self._patchwork, _DRAWN_PICTURES, rolling=True)
         self._drawn = Pool(self.draw_afresh, _DRAWN_PICTURES, rolling=True)
+        self._strays = Pool(self._with_strays, _DRAWN_PICTURES, rolling=True)
         real_share = 1 - drawn_share
         shares = np.array([drawn_share, real_share * 0.65, real_share * 0.35])
         shares *= [True, bool(labelled), bool(self._empty)]
-        self._shares = np.cumsum(shares / shares.sum())
+        stray_share *= bool(labelled and self._empty)
+        self._shares = np.cumsum([*shares / shares.sum() * (1 - stray_share), stray_share])
 
     def draw(self) -> Picture:
-        pool = (self._drawn, self._labelled, self._patchworks)[
-            np.searchsorted(self._shares, self._rng.random(), side="right")
+        pool = (self._drawn, self._labelled, self._patchworks, self._strays)[
+            np.searchsorted(self._shares, self._rng.random() * self._shares[-1], side="right")
         ]
         assert pool is not None  # its share is zero
         return pool.draw(self._rng)
@@ -81,6 +88,10 @@ class Supply:
         centre = margin + rng.random(2) * (source.size - 2 * margin)
         backdrop = source.view(centre, SIDE_PX, scale, rng.integers(4) * np.pi / 2, mirror=False)
         return draw_picture(replace(backdrop, decoys=np.empty((0, 4))), rng)
+
+    def _with_strays(self) -> Picture:
+        rng, pools = self._rng, (self._labelled or self._drawn, self._drawn)
+        return with_strays(self._patchwork(), lambda: pools[rng.integers(2)].draw(rng), rng)
 
     def _patchwork(self) -> Picture:
         """Join aircraft-free photos, which are often smaller than a crop once scaled down."""

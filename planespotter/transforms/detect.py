@@ -30,9 +30,10 @@ class DetectAircraft(beam.PTransform):
         aoi: str | os.PathLike[str] | None = None,
         bands: Sequence[int] | None = None,
         crs: str | None = None,
+        thorough: bool = False,
     ) -> None:
         super().__init__()
-        self._choices = check_choices(model, threshold, tile_size, aoi, bands, crs)
+        self._choices = check_choices(model, threshold, tile_size, aoi, bands, crs, thorough)
 
     def expand(self, inputs: beam.PCollection) -> beam.PCollection:
         return (

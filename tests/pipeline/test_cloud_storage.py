@@ -11,8 +11,9 @@ import pytest
 
 import planespotter
 from planespotter.geo import addresses
-from planespotter.model.folder import SHIPPED_MODEL
+from planespotter.model.folder import SHIPPED_MODEL, read_description
 from planespotter.results import storage
+from planespotter.search.choices import check_choices
 from tests.kit.buckets import STALL_S
 from tests.kit.scenes import command, write_scene
 
@@ -103,3 +104,11 @@ def test_a_lock_is_waited_for_unless_its_holder_is_long_dead(gcs, monkeypatch, h
     with storage.lock("gs://bucket/.lock"):
         assert waits == [holder == "alive"]
     assert not storage.is_file("gs://bucket/.lock")
+
+
+def test_a_model_recalibrated_in_place_is_fetched_again(gcs):
+    upload(gcs, SHIPPED_MODEL, "model")
+    for slope in (1.0, 2.0):
+        changed = read_description(SHIPPED_MODEL).model_copy(update={"calibration": (slope, 0.0)})
+        gcs.files.pipe_file("bucket/model/model.json", changed.model_dump_json().encode())
+        assert read_description(check_choices("gs://bucket/model").model).calibration[0] == slope

@@ -4,11 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planespotter.geo import boxes
+from planespotter.geo.patches import Patch, rect_around
 from planespotter.training.augment import resense
 from planespotter.training.drawn import aircraft
 from planespotter.training.drawn.airframes import FAMILIES, design
 from planespotter.training.drawn.canvas import Canvas
 from planespotter.training.pictures import Picture, hull
+from planespotter.training.strays import with_strays
 from planespotter.training.supply import Pool
 
 
@@ -67,3 +69,17 @@ def test_a_pool_streams_more_than_it_holds():
     drawn = [pool.draw(rng) for _ in range(2000)]
     assert len(set(drawn)) > 100
     assert max(drawn) - min(drawn[-10:]) <= 6
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 1000))
+def test_strays_are_small_and_labelled_where_they_land(seed):
+    source = white_on_black(FAMILIES[0], 0.4)
+    source.pixels[:] = source.pixels.clip(min=60)
+    ground = Picture.empty(np.full((280, 280, 3), 60, np.uint8))
+    picture = with_strays(ground, lambda: source, np.random.default_rng(seed))
+    assert len(picture.boxes) >= 4
+    assert boxes.long_sides(picture.boxes).max() < 20
+    assert (ground.pixels == 60).all()
+    for box in picture.boxes:
+        assert Patch.whole(picture.pixels).cut(rect_around(box)).max() > 120

@@ -1,0 +1,45 @@
+"""What the half-scale sweep leaves in doubt is settled as a full search would settle it."""
+
+import numpy as np
+import pytest
+
+import planespotter
+from planespotter.geo import boxes
+from planespotter.geo.raster.reader import Reader
+from planespotter.schemas.records import SIGHTING
+from planespotter.search.sharper import search_sharper
+from tests.kit.scenes import command, plan_of
+
+
+def again(detector, file, box, score):
+    plan, sighting = plan_of(file), np.zeros(1, SIGHTING)
+    sighting["box"], sighting["score"] = box, score
+    with Reader(plan.scene.address, plan.rendering) as reader:
+        more = search_sharper(detector, reader, *plan.levels[:2], sighting, 1024)
+        found = np.concatenate([np.empty(0, SIGHTING), *more])
+    return found["box"][found["score"] >= detector.description.threshold]
+
+
+def test_a_doubtful_aircraft_of_any_size_is_found_again(detector, airport, airport_file):
+    for box in airport.boxes / 2:
+        assert boxes.iou(again(detector, airport_file, box, 0.2), box).max() > 0.5
+
+
+@pytest.mark.parametrize("score", [0.03, 0.9])
+def test_a_settled_airliner_costs_no_second_search(detector, airport, airport_file, score):
+    assert not len(again(detector, airport_file, airport.boxes[-1] / 2, score))
+
+
+def test_a_sure_light_aircraft_points_to_its_neighbours(detector, airport, airport_file):
+    light = airport.boxes[boxes.long_sides(airport.boxes).argmin()] / 2
+    found = again(detector, airport_file, light, 0.99)
+    assert (boxes.iou(found, light) == 0).any()
+
+
+def test_a_thorough_search_sweeps_every_pixel_and_is_another_search(airport_file, tmp_path):
+    assert [plan_of(airport_file, thorough=each).levels[0].scale for each in (False, True)] == [
+        (2, 2),
+        (1, 1),
+    ]
+    assert len(planespotter.detect(airport_file, tmp_path, thorough=True)) == 22
+    assert "--thorough was true" in command("detect", airport_file, "-o", tmp_path).stderr
