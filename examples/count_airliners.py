@@ -10,8 +10,12 @@ from planespotter import DetectAircraft
 def describe(scene: dict) -> str:
     if scene["status"] != "done":
         return f"{scene['scene']}: not searched: {scene['reason']}"
-    airliners = [each for each in scene["aircraft"] if (each["length_m"] or 0) >= 30]
-    return f"{scene['scene']}: {len(airliners)} airliners among {len(scene['aircraft'])} aircraft"
+    lengths = [each["length_m"] for each in scene["aircraft"]]
+    airliners = sum(length >= 30 for length in lengths if length)
+    return (
+        f"{scene['scene']}: {airliners} airliners among {len(lengths)} aircraft, "
+        f"of which {lengths.count(None)} could not be measured"
+    )
 
 
 with beam.Pipeline("FnApiRunner") as pipeline:

@@ -33,7 +33,8 @@ def change(
     check_spare(out, selection, airports)
     names = looks or days_of(selection)[-2:]
     if len(names) != 2:
-        raise click.UsageError("Name two days or acquisitions to compare.")
+        cause = "" if looks else f"{results}: its scenes are not dated to two days. "
+        raise click.UsageError(f"{cause}Name two days or acquisitions to compare.")
     before, after = two_looks(selection, *names)
     selection = selection.only({entry.scene for look in (before, after) for entry in look.scenes})
     result = compare(before, after, extents(selection, airports), Imagery.of(selection))

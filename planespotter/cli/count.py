@@ -42,7 +42,7 @@ def count(out: Path | None, airports: Path | None, **which: Any) -> None:
     for row in table[:_SHOWN].to_pylist():
         when = f"{row['acquired']:%Y-%m-%d %H:%M}" if row["acquired"] else "undated"
         total = f"at least {row['found']}" if row["aircraft"] is None else row["aircraft"]
-        share = "-" if row["share_searched"] is None else f"{row['share_searched']:.0%}"
+        share = "-" if row["share_searched"] is None else f"{row['share_searched']:.1%}"
         cloud = "masked" if row["cloud_known"] else "unknown"
         say(f"{row['airport'] or '(elsewhere)':<13} {when:<18}{total:>12}{share:>10}  {cloud}")
     say(f"{counted(len(table), 'row')} written to {' and '.join(map(str, files))}")

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from planespotter.cli.terminal import counted, say
+from planespotter.schemas.costs import priced
 
 if TYPE_CHECKING:
     from planespotter.pipeline.dry_run import DryRun
@@ -67,7 +68,7 @@ def summarise_dry_run(dry: "DryRun") -> int:
         f"Up to {sum(each.km2 for each in ahead):,.2f} km2 in "
         f"{counted(sum(sum(each.tiles) for each in ahead), 'tile')}: "
         f"about {sum(each.megabytes for each in ahead):,.1f} MB to read, and "
-        f"{sum(each.core_hours for each in ahead):.2g} core-hours. Nothing was written."
+        f"{priced(sum(each.core_hours for each in ahead))}. Nothing was written."
     )
     failed = any(result.status == "failed" for result in dry.refused)
     return 1 if not (ahead or dry.already_done) else 3 if failed else 0

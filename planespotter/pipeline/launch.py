@@ -1,5 +1,6 @@
 """Carry out a request: triage first, and a Beam job only if there is work for one."""
 
+import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
@@ -11,6 +12,9 @@ from planespotter.schemas.run import RunRecord
 
 Watcher = Callable[[int], AbstractContextManager[object]]
 """Given the number of scenes to look at, it watches the job for as long as it runs."""
+
+# Without its `gcp` extra, Beam warns on import that BigQuery is out of reach.
+logging.getLogger().addFilter(lambda record: "apitools not found" not in str(record.msg))
 
 
 def launch(request: Request, watch: Watcher = nullcontext) -> RunRecord:

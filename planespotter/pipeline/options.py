@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import re
 from collections.abc import Sequence
 
 from apache_beam.options import pipeline_options as groups
@@ -22,7 +23,7 @@ def runner_of(options: PipelineOptions) -> str:
 
 def beam_options(flags: Sequence[str], workers: int | None, scenes: int) -> PipelineOptions:
     """Parse the user's flags, refusing any that Beam does not know."""
-    if any("dask" in flag.lower() for flag in flags):
+    if any(re.search(r"^--dask_|DaskRunner$", flag, re.I) for flag in flags):
         _import_dask_options()
     if flags:
         _check_known(flags)
@@ -52,10 +53,10 @@ def beam_options(flags: Sequence[str], workers: int | None, scenes: int) -> Pipe
 
 def _import_dask_options() -> type:
     """Beam learns of a runner's options when its module is imported."""
-    from apache_beam.runners.dask.dask_runner import DaskOptions
-
     if not importlib.util.find_spec("distributed"):
         raise UsageError("DaskRunner needs planespotter's `dask` extra. Install it with that.")
+    from apache_beam.runners.dask.dask_runner import DaskOptions
+
     return DaskOptions
 
 

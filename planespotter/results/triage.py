@@ -10,7 +10,7 @@ from typing import Literal
 from planespotter.results import tally
 from planespotter.results.folder import ResultFolder
 from planespotter.results.manifest import Entry
-from planespotter.schemas.costs import core_hours
+from planespotter.schemas.costs import core_hours, priced
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.records import MAX_STRIKES, Scene
 from planespotter.schemas.run import RunRecord, Search, Settings
@@ -115,6 +115,6 @@ def _difference(
         f"{folder.address}: its {last.totals.done:,} searched scenes came from another search: "
         f"{'; '.join(changes)}. "
         f"Add `--on-change reprocess` to search them again ({last.totals.searched_km2:,.1f} km2, "
-        f"about {hours:.2g} core-hours), "
+        f"{priced(hours)}), "
         "or `--on-change keep` to keep them and mark a break in the series."
     )

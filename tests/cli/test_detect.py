@@ -166,3 +166,10 @@ def test_the_demo_says_that_it_is_drawn(tmp_path):
     result = command("demo", "-o", tmp_path)
     assert (result.exit_code, "not real imagery" in result.stdout) == (0, True)
     assert (tmp_path / "result.png").exists()
+
+
+def test_a_missing_extra_is_named(airport_file, tmp_path, monkeypatch):
+    for name in ("dask", "distributed", "apache_beam.runners.dask.dask_runner"):
+        monkeypatch.setitem(sys.modules, name, None)
+    result = command("detect", airport_file, "-o", tmp_path, "--runner", "DaskRunner")
+    assert (result.exit_code, "`dask` extra" in result.stderr) == (2, True)

@@ -74,7 +74,7 @@ def test_a_changed_search_stops_then_keeps_or_reprocesses(archive, tmp_path):
     old, _ = run(archive, out)
     before = (out / "run.json").read_text()
     with pytest.raises(
-        planespotter.UsageError, match=r"--model was .*0\.4 km2, about .* core-hours.*keep"
+        planespotter.UsageError, match=r"--model was .*0\.4 km2, under 0.01 core-hours.*keep"
     ):
         run(archive, out, model=model)
     assert (out / "run.json").read_text() == before
