@@ -11,8 +11,10 @@ data=(
 # The first model boxes UC Merced's aircraft, and the second learns from those too.
 planespotter train "${data[@]}" -o "$model-first" --recipe "$recipes/first.toml"
 python "$recipes/label_ucmerced.py" "$model-first" "$train/ucmerced-aircraft" "$model-ucmerced"
-planespotter train "${data[@]}" "$model-ucmerced" -o "$model" --from "$model-first" \
-    --recipe "$recipes/second.toml"
+data+=("$model-ucmerced")
+planespotter train "${data[@]}" -o "$model-second" --from "$model-first" --recipe "$recipes/second.toml"
+planespotter train "${data[@]}" -o "$model-third" --from "$model-second" --recipe "$recipes/third.toml"
+python "$recipes/blend.py" "$model-second" "$model-third" "$model"
 
 # Calibrate on the validation splits, which are never trained on.
 work=$(mktemp -d)

@@ -14,7 +14,7 @@ from planespotter.geo.levels import Level
 from planespotter.geo.patches import rect_around
 from planespotter.geo.raster.reader import Reader
 from planespotter.geo.suppress import suppress
-from planespotter.geo.tiles import Rect, block_halo
+from planespotter.geo.tiles import STRIDE_PX, Rect, block_halo
 from planespotter.model.detector import Detector
 from planespotter.schemas.arrays import Boxes
 from planespotter.schemas.records import Sightings
@@ -45,7 +45,9 @@ def search_sharper(
         core = place.scaled(zoom).within(sharper.frame)
         if not core.width * core.height:
             continue
-        patch = reader.read(sharper, core.grown(block_halo(detector.description.reach_px)))
+        reach_px = detector.description.reach_px
+        halo_px = block_halo(reach_px) if largest_px == np.inf else reach_px + STRIDE_PX
+        patch = reader.read(sharper, core.grown(halo_px))
         candidates, logits = propose(detector, patch, core, tile_px, largest_px=largest_px * zoom)
         more = verify(detector, patch, candidates, logits, glance_at(patch))
         more["box"] *= np.tile(ratio, 2)

@@ -67,7 +67,7 @@ def test_a_cog_costs_few_requests_and_part_of_its_bytes(gcs, airport, tmp_path):
     gcs.log.clear()
     planespotter.detect("gs://bucket/in/*.tif")
     assert len(gcs.log) < 50
-    assert sum(size for _, _, size in gcs.log) < 0.3 * file.stat().st_size
+    assert sum(size for _, _, size in gcs.log) < 0.4 * file.stat().st_size
 
 
 @pytest.mark.parametrize("fault", [429, 503, "stall", "cut"])

@@ -49,11 +49,13 @@ def searched(request, airport, tmp_path_factory):
 @pytest.mark.parametrize("name", FORMS)
 def test_a_form_gives_the_clean_aircraft(searched, name):
     (clean, _), (found, scene) = searched("clean.tif"), searched(name)
-    same = (nearest_m(clean[["lon", "lat"]].to_numpy(), found) <= 5).sum()
+    same = nearest_m(clean[["lon", "lat"]].to_numpy(), found) <= 5
     assert len(clean) >= 20
     assert scene.status == "done"
-    assert same >= 0.9 * len(clean)
-    assert len(found) - same <= 0.1 * len(clean)
+    assert same[~clean.truncated].mean() >= 0.9
+    # A slanting edge loses some cut aircraft, as the model card says.
+    assert same.mean() >= (0.85 if name == "rotated.tif" else 0.9)
+    assert len(found) - same.sum() <= 0.1 * len(clean)
 
 
 @pytest.mark.parametrize("name", LOSSLESS)

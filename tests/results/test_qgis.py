@@ -80,10 +80,12 @@ def test_outlines_and_arrows_lie_on_the_aircraft_and_follow_the_clock(number, op
         assert first[y - 3 : y + 3, x - 3 : x + 3].any()
         assert first[y, int(box[0]) - 8 : int(box[0]) + 5].any()
         assert not second[y - 40 : y + 40, x - 40 : x + 40].any()
-    # An arrow is sharp in front and blunt behind: these noses point up, down and right.
+    # An arrow is widest in its front half: these noses point up, down and right.
     for index in (0, 9, 21):
         x, y = boxes.centres(airport.boxes[index]).astype(int)
         rows, columns = np.nonzero(first[y - 14 : y + 14, x - 14 : x + 14].max(axis=-1) > 100)
         angle = airport.poses[index, 0]
         along = columns * np.cos(angle) + rows * np.sin(angle)
-        assert (along > along.max() - 1.5).sum() < (along < along.min() + 1.5).sum()
+        across = rows * np.cos(angle) - columns * np.sin(angle)
+        front = along > (along.min() + along.max()) / 2
+        assert np.ptp(across[front]) > np.ptp(across[~front])
