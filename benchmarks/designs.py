@@ -132,7 +132,8 @@ def windows(bench: Bench) -> Iterator[str]:
 
 
 def counter(bench: Bench) -> Iterator[str]:
-    baseline = trained(bench, "count", bench.shared / PHOTOS, *backgrounds(bench), "--tile=count")
+    words = [*backgrounds(bench), "--tile", "count", "--steps", STEPS]
+    baseline = trained(bench, "count", bench.shared / PHOTOS, *words)
     detector = trained(bench, "default-default", bench.shared / PHOTOS, "--steps", STEPS)
     scenes = bench.scenes("airbus")
     for model in (detector, SHIPPED_MODEL):
