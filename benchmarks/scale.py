@@ -55,16 +55,19 @@ def small_scene(shared: Path, work: Path, index: int) -> Path:
 
 
 def interfaces(shared: Path, work: Path) -> Iterator[str]:
-    small = [small_scene(shared, work, index) for index in range(2)]
+    small = [small_scene(shared, work, index) for index in range(6)]
     large = archives.archive(archives.scene(shared, work, "busy"), 0.8).scenes
     yield f"command, one small scene: {detect(small[:1])}"
     times = measure(sys.executable, "-c", PYTHON_CALLS, *small).report
-    yield f"Python, first and second call: {times} s"
+    yield f"Python, first and further calls: {times} s"
     for name, scenes in (("one small scene", small[:1]), (f"{len(large)} busy scenes", large)):
         yield f"DetectAircraft, {name}: {measure(sys.executable, '-c', BEAM_PIPELINE, *scenes)}"
     for workers in (1, 2):
         cost = detect(large, "--workers", workers)
         yield f"command, {len(large)} busy scenes, --workers {workers}: {cost}"
+    sparse = [archives.scene(shared, work, "sparse")]
+    for options in ([], ["--thorough"]):
+        yield f"command, `sparse` {' '.join(options)}: {detect(sparse, *options)}"
     with tempfile.TemporaryDirectory() as scratch:
         out, truth = Path(scratch), large[0].parents[1] / "truth.geojson"
         for name, scenes, labels in (
