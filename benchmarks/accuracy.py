@@ -10,7 +10,7 @@ import rasterio
 import shapely
 
 import planespotter
-from benchmarks.bench import Bench, write
+from benchmarks.bench import Bench, searching_in_full, write
 from benchmarks.light import hrplanes_light, lone_light, near, ucmerced_light
 from benchmarks.outlines import pose_of
 from benchmarks.sections import parser_of, run_sections
@@ -120,27 +120,30 @@ def light_aircraft(bench: Bench) -> Iterator[str]:
 
 
 def skipping(bench: Bench) -> Iterator[str]:
-    """What sweeping 0.5 m scenes at half scale loses, against sweeping every pixel."""
-
-    def both(scenes: Path) -> Iterator[geopandas.GeoDataFrame]:
-        return (
-            planespotter.detect(scenes, model=bench.model, thorough=each) for each in (True, False)
-        )
-
+    """What the default search and `--quick` lose at 0.5 m, against a full search."""
     hits = {}
     with tempfile.TemporaryDirectory() as scratch:
+        full = searching_in_full(bench.model, Path(scratch) / "model")
+
+        def each_search(scenes: Path) -> Iterator[geopandas.GeoDataFrame]:
+            for model, quick in ((full, False), (bench.model, False), (bench.model, True)):
+                yield planespotter.detect(scenes, model=model, quick=quick)
+
         for dataset in DATASETS:
             scenes = bench.scenes(dataset)
             truth = geopandas.read_file(scenes / "truth.geojson").geometry.to_numpy()
             if dataset != "airbus":
                 scenes = resampled(scenes, 0.5, Path(scratch) / dataset)
-            hits[dataset] = [recalled(found, truth) for found in both(scenes)]
+            hits[dataset] = [recalled(found, truth) for found in each_search(scenes)]
         for write_scenes in (ucmerced_light, hrplanes_light, lone_light):
             centres = write_scenes(bench, folder := Path(scratch) / write_scenes.__name__, 0.5)
-            hits[folder.name] = [near(centres, found) for found in both(folder)]
-    for name, (every_pixel, default) in hits.items():
-        lost, gained = (every_pixel & ~default).sum(), (default & ~every_pixel).sum()
-        yield f"{name}: a full search finds {every_pixel.sum()}; lost {lost}, gained {gained}"
+            hits[folder.name] = [near(centres, found) for found in each_search(folder)]
+    for name, (in_full, *others) in hits.items():
+        default, quick = (
+            f"loses {(in_full & ~each).sum()} and gains {(each & ~in_full).sum()}"
+            for each in others
+        )
+        yield f"{name}: a full search finds {in_full.sum()}; the default {default}; --quick {quick}"
 
 
 SECTIONS = {

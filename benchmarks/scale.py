@@ -65,9 +65,6 @@ def interfaces(shared: Path, work: Path) -> Iterator[str]:
     for workers in (1, 2):
         cost = detect(large, "--workers", workers)
         yield f"command, {len(large)} busy scenes, --workers {workers}: {cost}"
-    sparse = [archives.scene(shared, work, "sparse")]
-    for options in ([], ["--thorough"]):
-        yield f"command, `sparse` {' '.join(options)}: {detect(sparse, *options)}"
     with tempfile.TemporaryDirectory() as scratch:
         out, truth = Path(scratch), large[0].parents[1] / "truth.geojson"
         for name, scenes, labels in (

@@ -27,6 +27,7 @@ def contenders(python: Path, network: Path) -> dict[str, Runner]:
 
     return {
         "planespotter": detect,
+        "quick": lambda scenes: detect(scenes, "--quick"),
         "decode": lambda scenes: measure(sys.executable, PEERS / "decode.py", *scenes),
         "tuned": peer("tuned_yolo.py", network, 1),
         "tuned-1m": peer("tuned_yolo.py", network, 2),
@@ -74,7 +75,7 @@ def main() -> None:
         for name, run in runners.items():
             if name == "sahi" and layout != archives.LAYOUTS[0]:
                 continue  # it takes minutes a scene, and the layout hardly matters to it
-            archive = whole if name in ("planespotter", "decode") else sample
+            archive = whole if name in ("planespotter", "quick", "decode") else sample
             cost = run(scenes := archive.scenes)
             km2_per_s = len(scenes) * archive.km2 / (cost.wall_s - start_up[name].wall_s)
             cpu_ms = (cost.cpu_s - start_up[name].cpu_s) * 1000 / (len(scenes) * archive.megapixels)

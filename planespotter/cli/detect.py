@@ -17,7 +17,7 @@ from planespotter.schemas.settings import DEFAULT_TIMEOUT_S
 if TYPE_CHECKING:
     from planespotter.pipeline.request import Request
 
-_CHOICES = ("model", "threshold", "tile_size", "aoi", "bands", "crs", "thorough")
+_CHOICES = ("model", "threshold", "tile_size", "aoi", "bands", "crs", "quick")
 
 
 @click.command(

@@ -89,13 +89,13 @@ def _facts(plan: "ScenePlan", choices: "Choices") -> Iterator[tuple[str, str]]:
         "left out",
         ", ".join(["black or white collars", *(text for text, used in masks.items() if used)]),
     )
-    sizes = " and ".join(f"{level.gsd_m * step:.2f} m" for step in choices.description.levels)
+    sizes = ", ".join(f"{gsd_m:.2f} m" for gsd_m in ahead.tiles)
     source = "its own pixels" if level.overview is None else f"overview {level.overview + 1}"
     yield (
         "levels",
         f"{sizes}, from {source}; small candidates are judged at {plan.levels[-1].gsd_m:.2f} m",
     )
-    tiles = " + ".join(map(str, ahead.tiles))
+    tiles = " + ".join(map(str, ahead.tiles.values()))
     yield (
         "tiles",
         f"{tiles} of {choices.settings.tile_px} px at most, in {counted(ahead.blocks, 'block')}, "

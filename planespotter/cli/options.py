@@ -69,10 +69,10 @@ search_options = _together(
         "--crs", metavar="CRS", help="The CRS of scenes that name none, such as EPSG:32631."
     ),
     click.option(
-        "--thorough",
+        "--quick",
         is_flag=True,
-        help="Sweep scenes of 0.55 m or finer at twice the resolution. Slower, and surer of "
-        " lone light aircraft.",
+        help="Search 0.35 to 0.55 m scenes at half scale. Up to three times as fast, but it "
+        "misses some light aircraft that stand alone.",
     ),
     click.option(
         "--include",

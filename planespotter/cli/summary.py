@@ -66,7 +66,7 @@ def summarise_dry_run(dry: "DryRun") -> int:
     )
     say(
         f"Up to {sum(each.km2 for each in ahead):,.2f} km2 in "
-        f"{counted(sum(sum(each.tiles) for each in ahead), 'tile')}: "
+        f"{counted(sum(sum(each.tiles.values()) for each in ahead), 'tile')}: "
         f"about {sum(each.megabytes for each in ahead):,.1f} MB to read, and "
         f"{priced(sum(each.core_hours for each in ahead))}. Nothing was written."
     )

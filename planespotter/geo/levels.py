@@ -28,6 +28,14 @@ class Level:
     frame: Rect
     gsd_m: float
 
+    def halved(self) -> "Level":
+        """Return the level that averaging this one's own pixels in fours makes."""
+        (across, down), (x, y) = self.group, self.scale
+        group, scale = (2 * across, 2 * down), (2 * x, 2 * y)
+        return Level(
+            self.overview, group, self.squeeze, scale, self.frame.divided(2), 2 * self.gsd_m
+        )
+
 
 def plan_levels(
     size: tuple[int, int], pixel_m: Pair, overviews: Sequence[tuple[int, int]], finest_m: float

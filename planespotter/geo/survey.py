@@ -39,6 +39,8 @@ class ScenePlan:
     rendering: Rendering
     levels: tuple[Level, ...]
     """The level to sweep, then sharper ones."""
+    light_sweep: bool
+    """Whether all of the second level is swept too, for light aircraft."""
     overviews: tuple[tuple[int, int], ...]
     """The size of each of the file's overviews."""
     striped: bool
@@ -104,11 +106,11 @@ def survey(
             )
             overviews = _overview_sizes(raster)
             levels = plan_levels(
-                (raster.width, raster.height),
-                pixel_m,
-                overviews,
-                model.finest_level_m / (2 if settings.thorough else 1),
+                (raster.width, raster.height), pixel_m, overviews, model.finest_level_m
             )
+            light_sweep = not settings.quick and model.needs_light_sweep(max(pixel_m))
+            if light_sweep:
+                levels = (levels[1].halved(), *levels[1:])
             striped = raster.block_shapes[0][1] == raster.width and levels[0].overview is None
     except SceneError as error:
         return SceneResult.of_error(scene, timing, error, gsd_m)
@@ -123,6 +125,7 @@ def survey(
         model.smallest_m(gsd_m),
         rendering,
         levels,
+        light_sweep,
         overviews,
         striped,
         aoi_px,

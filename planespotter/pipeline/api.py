@@ -35,7 +35,7 @@ def detect(
     aoi: PathLike | None = None,
     bands: Sequence[int] | None = None,
     crs: str | None = None,
-    thorough: bool = False,
+    quick: bool = False,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
     dates: PathLike | None = None,
@@ -50,7 +50,7 @@ def detect(
     The arguments are the command's options. With `out`, the result folder is kept there.
     Warns with SceneWarning of scenes that were not searched, and raises SceneError if none was.
     """
-    choices = check_choices(model, threshold, tile_size, aoi, bands, crs, thorough)
+    choices = check_choices(model, threshold, tile_size, aoi, bands, crs, quick)
     period = Period.model_validate({"since": since, "until": until})
     listed = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     scenes = list_scenes(

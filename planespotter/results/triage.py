@@ -107,7 +107,7 @@ def _difference(
         if old[key] != new[key]
     ]
     hours = sum(
-        core_hours(entry.searched_km2, entry.gsd_m, search.thorough)
+        core_hours(entry.searched_km2, entry.gsd_m, search.quick)
         for entry in entries
         if entry.gsd_m
     )

@@ -1,13 +1,14 @@
 """A rough price for a search, from the rates in docs/speed.md."""
 
-from planespotter.schemas.description import FINEST_LEVEL_M, halvings_to_level
+from planespotter.schemas.description import ModelDescription
 
-_CPU_S_PER_SWEPT_MEGAPIXEL = 0.125
+_CPU_S_PER_SWEPT_MEGAPIXEL = 0.036
 
 
-def core_hours(km2: float, gsd_m: float, thorough: bool) -> float:
-    """Time follows the pixels of the swept level, not those of the file."""
-    swept_m = gsd_m * 2 ** max(halvings_to_level(gsd_m, FINEST_LEVEL_M) - thorough, 0)
+def core_hours(km2: float, gsd_m: float, quick: bool) -> float:
+    """Time follows the pixels of the sharpest level that is swept, not those of the file."""
+    model = ModelDescription()
+    swept_m = model.swept_m(gsd_m) / (2 if not quick and model.needs_light_sweep(gsd_m) else 1)
     return km2 / swept_m**2 * _CPU_S_PER_SWEPT_MEGAPIXEL / 3600
 
 

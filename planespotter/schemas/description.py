@@ -10,7 +10,7 @@ from planespotter.schemas.architecture import Architecture
 LOWEST_SCORE = 0.02
 """Aircraft are stored down to this score, so that a new threshold needs no new search."""
 
-FINEST_LEVEL_M = 1.1
+_LIGHT_LEVEL_M = 0.7  # on validation scenes, a sweep this sharp finds as many as any sharper one
 _SAME_PIXEL = 1.05
 _SMALLEST_IN_WINDOW_M = 30
 _PRESUMED_SMALLEST_PX, _LIGHT_AIRCRAFT_M = (
@@ -35,12 +35,14 @@ class ModelDescription(BaseModel):
     architecture: Architecture = Architecture()
     reach_px: int = Field(default=48, ge=0, multiple_of=16)
     """No pixel further than this outside a tile's core affects the proposer's answers inside it."""
-    finest_level_m: float = Field(default=FINEST_LEVEL_M, gt=0)
+    finest_level_m: float = Field(default=1.1, gt=0)
     """A scene is halved for as long as its pixels stay at or under this size."""
     levels: tuple[Literal[1, 3], ...] = (1, 3)
     """The levels that the proposer sweeps, as multiples of the finest level's pixel."""
     aircraft_px: tuple[float, float] = (5.0, 76.0)
     """The long sides, in a level's pixels, of the boxes that the level may propose."""
+    shortest_m: float = Field(default=6, ge=0)
+    """Nothing shorter is proposed. In a town, most candidates would be cars."""
     max_gsd_m: float = Field(default=3.5, gt=0)
     """Scenes with coarser pixels are `unsuitable`."""
     smallest_aircraft_m: dict[float, float] = {}
@@ -55,6 +57,13 @@ class ModelDescription(BaseModel):
     """The slope and offset that turn the networks' evidence into the log odds of an aircraft."""
     threshold: float = Field(default=0.5, ge=LOWEST_SCORE, le=1)
     """The default score from which an aircraft is reported."""
+
+    def swept_m(self, gsd_m: float) -> float:
+        return float(gsd_m * 2 ** halvings_to_level(gsd_m, self.finest_level_m))
+
+    def needs_light_sweep(self, gsd_m: float) -> bool:
+        """Whether a scene's swept level would hide light aircraft that the scene itself shows."""
+        return not self.architecture.tile and self.swept_m(gsd_m) > max(gsd_m, _LIGHT_LEVEL_M)
 
     def smallest_m(self, gsd_m: float) -> float:
         """Return the size from which aircraft are found reliably: measured, or else presumed."""

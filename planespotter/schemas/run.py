@@ -25,7 +25,7 @@ class Search(_Record):
     bands: tuple[int, ...] | None = None
     aoi: str | None = None
     """A digest of the area of interest."""
-    thorough: bool = False
+    quick: bool = False
 
     @property
     def key(self) -> str:

@@ -16,5 +16,5 @@ class SearchSettings:
     """WKT for scenes that name no CRS."""
     aoi: bytes | None = None
     """The area of interest, as WKB in longitude and latitude."""
-    thorough: bool = False
-    """Whether to sweep at twice the resolution, where the scene has it."""
+    quick: bool = False
+    """Whether to look sharply for light aircraft only beside those already found."""

@@ -16,6 +16,7 @@ from planespotter.model.encoding import CROP_CONTEXT, CROP_PX
 from planespotter.schemas.arrays import Boxes, Pixels
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.records import SIGHTING, BlockResult, Sightings
+from planespotter.search.light import LightSweep, sweep_light
 from planespotter.search.propose import propose
 from planespotter.search.sharper import search_sharper
 from planespotter.search.verify import SHARP_PX, Look, verify
@@ -35,7 +36,11 @@ def search_block(detector: Detector, block: Block, tile_px: int) -> BlockResult:
     """Raises SceneError if any of it cannot be read."""
     plan, core, swept = block.plan, block.core, block.plan.levels[0]
     with Reader(plan.scene.address, plan.rendering) as reader:
-        patch = reader.read(swept, core.grown(block_halo(detector.description.reach_px)))
+        window = core.grown(block_halo(detector.description.reach_px)).within(swept.frame)
+        if plan.light_sweep:
+            patch, light = sweep_light(detector, reader, plan.levels[1], window, core, tile_px)
+        else:
+            patch, light = reader.read(swept, window), None
         blank_white_collars(patch)
         imaged = imaged_area(patch, core)
         if imaged.is_empty:
@@ -43,22 +48,31 @@ def search_block(detector: Detector, block: Block, tile_px: int) -> BlockResult:
         elif detector.description.architecture.tile:
             sightings = slide(detector, patch, core, swept.gsd_m)
         else:
-            sightings = _propose_and_verify(detector, reader, block, patch, tile_px)
+            sightings = _propose_and_verify(detector, reader, block, patch, light, tile_px)
     if current_version(plan.scene.address) != plan.version:
         raise SceneError("it was replaced while being searched. The next run takes the new file.")
     return BlockResult(core, sightings, imaged.wkb)
 
 
 def _propose_and_verify(
-    detector: Detector, reader: Reader, block: Block, patch: Patch, tile_px: int
+    detector: Detector,
+    reader: Reader,
+    block: Block,
+    patch: Patch,
+    light: LightSweep | None,
+    tile_px: int,
 ) -> Sightings:
     levels = block.plan.levels
-    candidates, logits = propose(detector, patch, block.core, tile_px)
+    candidates, logits = propose(detector, patch, block.core, tile_px, gsd_m=levels[0].gsd_m)
+    if light:
+        candidates, logits = light.pooled_with(candidates, logits)
     look, zoom = _closer_look(reader, levels, patch), levels[0].gsd_m / levels[-1].gsd_m
     sightings = verify(detector, patch, candidates, logits, look, zoom)
+    if light:
+        sightings = np.concatenate([sightings, light.sightings])
     if len(levels) == 1:
         return sightings
-    more = search_sharper(detector, reader, levels[0], levels[1], sightings, tile_px)
+    more = search_sharper(detector, reader, levels[0], levels[1], sightings, tile_px, bool(light))
     return np.concatenate([sightings, *more])
 
 

@@ -44,7 +44,7 @@ class Choices:
             model=identity(self.description),
             bands=self.settings.bands,
             aoi=aoi or None,
-            thorough=self.settings.thorough,
+            quick=self.settings.quick,
         )
 
 
@@ -60,7 +60,7 @@ def check_choices(
     aoi: PathLike | None = None,
     bands: Sequence[int] | None = None,
     crs: str | None = None,
-    thorough: bool = False,
+    quick: bool = False,
 ) -> Choices:
     folder = normalise(os.fspath(model)) if model else None
     description = read_description(local_copy(folder) if folder else SHIPPED_MODEL)
@@ -77,7 +77,7 @@ def check_choices(
         _bands(bands),
         _crs(crs),
         read_aoi(Path(aoi)).normalize().wkb if aoi else None,
-        thorough,
+        quick,
     )
     return Choices(
         folder,

@@ -23,8 +23,8 @@ class Forecast:
     km2: float
     """Before blank ground and cloud are taken off."""
     blocks: int
-    tiles: tuple[int, ...]
-    """On each of the model's levels."""
+    tiles: dict[float, int]
+    """On each level that is swept, by its pixel's size in metres."""
     megabytes: float
     core_hours: float
 
@@ -43,24 +43,19 @@ def forecast(plan: ScenePlan, choices: Choices) -> Forecast:
         if plan.aoi_px is None
         else plan.aoi_px
     )
-    tiles = tuple(
-        sum(
-            len(
-                plan_tiles(
-                    core.divided(step).snapped(STRIDE_PX),
-                    choices.settings.tile_px,
-                    choices.description.reach_px,
-                )
-            )
-            for core in cores
-        )
-        for step in choices.description.levels
-    )
     km2, level = area_km2(on_globe(area, georeference)), plan.levels[0]
+    swept = {level.gsd_m / 2: [core.scaled(2) for core in cores]} if plan.light_sweep else {}
+    for step in choices.description.levels:
+        swept[level.gsd_m * step] = [core.divided(step) for core in cores]
+    tile_px, halo_px = choices.settings.tile_px, choices.description.reach_px
+    tiles = {
+        gsd_m: sum(len(plan_tiles(part.snapped(STRIDE_PX), tile_px, halo_px)) for part in parts)
+        for gsd_m, parts in swept.items()
+    }
     share = sum(core.width * core.height for core in cores) / (
         level.frame.width * level.frame.height
     )
     if level.overview is not None:
         share *= np.prod(level.group) / np.prod(level.scale) * _OVERVIEW_READS
-    hours = core_hours(km2, plan.gsd_m, choices.settings.thorough)
+    hours = core_hours(km2, plan.gsd_m, choices.settings.quick)
     return Forecast(km2, len(cores), tiles, float(plan.version[0] * share / 1e6), hours)

@@ -30,26 +30,26 @@ def propose(
     tile_px: int,
     *,
     min_score: float | None = None,
-    largest_px: float = np.inf,
+    gsd_m: float = np.inf,
+    finest_only: bool = False,
 ) -> tuple[Boxes, Floats]:
     """Return the boxes and logits of the candidates that `core` owns, in the patch's pixels.
 
     Each depends only on the pixels near it, and so not on the tile size or the core's shape.
-    `min_score` overrules the model's `candidate_score`.
+    `min_score` overrules the model's `candidate_score`. `gsd_m` is the patch's, if it is known.
     """
     description = detector.description
     smallest, largest = description.aircraft_px
+    smallest = max(smallest, description.shortest_m / gsd_m)
     min_logit, found = float(logit(min_score or description.candidate_score)), []
-    for step in description.levels:
+    for step in description.levels[: 1 if finest_only else None]:
         cells = core.divided(step * CELL_PX)
         answers = _sweep(detector, patch.coarser(step), cells, tile_px)
         candidates, logits = _pick(answers, cells, min_logit)
         sides = boxes.long_sides(candidates) * step
         reach = np.inf if step == description.levels[-1] else largest * step
-        fitting = (sides >= smallest) & (sides <= min(reach, largest_px))
+        fitting = (sides >= smallest) & (sides <= reach)
         found.append((candidates[fitting] * step, logits[fitting]))
-        if reach >= largest_px:
-            break
         smallest = reach * _LEVEL_OVERLAP
     return np.concatenate([each for each, _ in found]), np.concatenate([each for _, each in found])
 

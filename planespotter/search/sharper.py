@@ -16,13 +16,14 @@ from planespotter.geo.raster.reader import Reader
 from planespotter.geo.suppress import suppress
 from planespotter.geo.tiles import STRIDE_PX, Rect, block_halo
 from planespotter.model.detector import Detector
-from planespotter.schemas.arrays import Boxes
+from planespotter.schemas.arrays import Boxes, Floats
 from planespotter.schemas.records import Sightings
 from planespotter.search.propose import propose
 from planespotter.search.verify import glance_at, verify
 
 # In the swept level's pixels, each about a metre.
-_LIGHT_PX = 22
+LIGHT_PX = 22
+SPECK_PX = 16  # however ill drawn, a box this small is of a light aircraft
 _NEIGHBOUR_PX = 30  # the largest that is looked for beside a light one
 _REACH_PX = 40
 _SQUARE_PX = 128  # on one grid for the whole scene, so that every block that asks gets one answer
@@ -38,34 +39,48 @@ def search_sharper(
     sharper: Level,
     sightings: Sightings,
     tile_px: int,
+    light_swept: bool = False,
 ) -> Iterator[Sightings]:
-    """Yield further sightings, in the swept level's pixels. Some repeat those given."""
-    zoom, ratio = round(swept.gsd_m / sharper.gsd_m), np.divide(sharper.scale, swept.scale)
-    for place, largest_px in _places(sightings[suppress(sightings["box"], sightings["score"])]):
-        core = place.scaled(zoom).within(sharper.frame)
+    """Yield further sightings, in the swept level's pixels. Some repeat those given.
+
+    `light_swept` says that the sharper level has been swept for light aircraft already.
+    """
+    distinct = sightings[suppress(sightings["box"], sightings["score"])]
+    for place, only_small in _places(distinct, light_swept):
+        core = place.scaled(2).within(sharper.frame)
         if not core.width * core.height:
             continue
         reach_px = detector.description.reach_px
-        halo_px = block_halo(reach_px) if largest_px == np.inf else reach_px + STRIDE_PX
+        halo_px = reach_px + STRIDE_PX if only_small else block_halo(reach_px)
         patch = reader.read(sharper, core.grown(halo_px))
-        candidates, logits = propose(detector, patch, core, tile_px, largest_px=largest_px * zoom)
-        more = verify(detector, patch, candidates, logits, glance_at(patch))
-        more["box"] *= np.tile(ratio, 2)
-        more["pose"][:, 1:] *= ratio.mean()
-        yield more
+        candidates, logits = propose(
+            detector, patch, core, tile_px, gsd_m=sharper.gsd_m, finest_only=only_small
+        )
+        wanted = boxes.long_sides(candidates) <= (2 * _NEIGHBOUR_PX if only_small else np.inf)
+        more = verify(detector, patch, candidates[wanted], logits[wanted], glance_at(patch))
+        yield rescaled(more, np.divide(sharper.scale, swept.scale))
 
 
-def _places(sightings: Sightings) -> list[tuple[Rect, float]]:
-    """Return where to look again, and the largest aircraft to look for there."""
+def rescaled(sightings: Sightings, ratio: Floats) -> Sightings:
+    """Move sightings, in place, to another level. `ratio` is across, then down."""
+    sightings["box"] *= np.tile(ratio, 2)
+    sightings["pose"][:, 1:] *= ratio.mean()
+    return sightings
+
+
+def _places(sightings: Sightings, light_swept: bool) -> list[tuple[Rect, bool]]:
+    """Return where to look again, and whether for small aircraft only."""
     found, scores = sightings["box"], sightings["score"]
     sides = boxes.long_sides(found)
-    light = sides <= _LIGHT_PX
+    light = sides <= LIGHT_PX
     doubtful = (scores >= _DOUBTFUL[0]) & (scores < _DOUBTFUL[1])
+    if light_swept:
+        return [(rect_around(box), False) for box in found[doubtful & (sides > SPECK_PX)]]
     margins = np.where(scores >= _LIKELY, _REACH_PX, -sides / 4)[:, None] * [-1, -1, 1, 1]
     reaches = (boxes.squares(found) + margins)[light & (scores >= _DOUBTFUL[0])]
     return [
-        *((square, _NEIGHBOUR_PX) for square in _squares_under(reaches)),
-        *((rect_around(box), np.inf) for box in found[doubtful & ~light]),
+        *((square, True) for square in _squares_under(reaches)),
+        *((rect_around(box), False) for box in found[doubtful & ~light]),
     ]
 
 

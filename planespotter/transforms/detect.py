@@ -30,10 +30,10 @@ class DetectAircraft(beam.PTransform):
         aoi: str | os.PathLike[str] | None = None,
         bands: Sequence[int] | None = None,
         crs: str | None = None,
-        thorough: bool = False,
+        quick: bool = False,
     ) -> None:
         super().__init__()
-        self._choices = check_choices(model, threshold, tile_size, aoi, bands, crs, thorough)
+        self._choices = check_choices(model, threshold, tile_size, aoi, bands, crs, quick)
 
     def expand(self, inputs: beam.PCollection) -> beam.PCollection:
         return (

@@ -56,7 +56,10 @@ def test_everything_can_live_in_a_bucket(gcs, scene, airport, airport_file, tmp_
     assert command("status", "gs://bucket/out").exit_code == 0
 
 
-def test_a_cog_costs_few_requests_and_part_of_its_bytes(gcs, airport, tmp_path):
+@pytest.mark.parametrize(("quick", "requests", "share"), [(False, 100, 1.1), (True, 50, 0.4)])
+def test_a_cog_costs_few_requests_and_is_fetched_once(
+    gcs, airport, tmp_path, quick, requests, share
+):
     file = write_scene(
         tmp_path / "big.tif",
         airport.pixels.repeat(3, axis=0).repeat(3, axis=1),
@@ -65,9 +68,9 @@ def test_a_cog_costs_few_requests_and_part_of_its_bytes(gcs, airport, tmp_path):
     )
     upload(gcs, tmp_path, "in")
     gcs.log.clear()
-    planespotter.detect("gs://bucket/in/*.tif")
-    assert len(gcs.log) < 50
-    assert sum(size for _, _, size in gcs.log) < 0.4 * file.stat().st_size
+    planespotter.detect("gs://bucket/in/*.tif", quick=quick)
+    assert len(gcs.log) < requests
+    assert sum(size for _, _, size in gcs.log) < share * file.stat().st_size
 
 
 @pytest.mark.parametrize("fault", [429, 503, "stall", "cut"])

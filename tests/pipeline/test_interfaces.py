@@ -20,17 +20,16 @@ from tests.kit.scenes import nearest_m, noise, on_globe, shapes_on_globe, write_
 def test_detect_finds_and_measures_the_drawn_aircraft(airport, airport_file):
     found = planespotter.detect(airport_file)
     assert (len(found), found.crs) == (len(airport.boxes), "EPSG:4326")
-    measured = 0
     for shape, (angle, length_px, span_px) in zip(
         shapes_on_globe(airport.boxes), airport.poses, strict=True
     ):
         (row,) = found[found.contains(shape.centroid)].itertuples()
         assert row.geometry.intersection(shape).area / row.geometry.union(shape).area > 0.6
         assert np.cos(np.radians(row.heading_deg - 90) - angle) > np.cos(np.radians(10))
-        measured += (row.length_m, row.wingspan_m) == pytest.approx(
-            (length_px / 2, span_px / 2), rel=0.2
-        )
-    assert measured >= len(found) - 1
+        assert row.wingspan_m == pytest.approx(span_px / 2, rel=0.2)
+        assert row.length_m == pytest.approx(
+            length_px / 2, rel=0.2, abs=2.7
+        )  # light ones read long
 
 
 def test_scenes_that_were_not_searched_are_never_silent(airport_file, tmp_path):

@@ -3,8 +3,8 @@ import numpy as np
 import pandas as pd
 
 import planespotter
-from benchmarks.bench import Bench
-from benchmarks.light import lone_light, near, ucmerced_light
+from benchmarks.bench import Bench, searching_in_full
+from benchmarks.light import lone_light, near
 from planespotter.model.folder import SHIPPED_MODEL
 from tests.kit.scenes import command, nearest_m
 
@@ -25,11 +25,14 @@ def test_no_public_raster_fails_or_gives_a_false_alarm(shared, tmp_path):
     )
 
 
-def test_the_half_scale_sweep_keeps_light_aircraft_that_stand_alone_in_towns(shared, tmp_path):
-    bench = Bench(shared.parent, tmp_path, "val", SHIPPED_MODEL)
-    centres = lone_light(bench, tmp_path, 0.5, [ucmerced_light])
-    every_pixel, default = (
-        near(centres, planespotter.detect(tmp_path, thorough=each)).sum() for each in (True, False)
+def test_no_light_aircraft_that_a_full_search_finds_alone_in_a_town_is_lost(shared, tmp_path):
+    bench, scenes = Bench(shared.parent, tmp_path, "val", SHIPPED_MODEL), tmp_path / "scenes"
+    centres = lone_light(bench, scenes, 0.5)
+    full = searching_in_full(SHIPPED_MODEL, tmp_path / "model")
+    in_full, default, quick = (
+        near(centres, planespotter.detect(scenes, **choice))
+        for choice in ({"model": full}, {}, {"quick": True})
     )
-    assert every_pixel >= 18
-    assert default >= every_pixel - 3
+    assert in_full.sum() >= 80
+    assert default[in_full].all()
+    assert 0.8 < quick[in_full].mean() < 1

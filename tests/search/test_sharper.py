@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-import planespotter
 from planespotter.geo import boxes
 from planespotter.geo.raster.reader import Reader
 from planespotter.schemas.records import SIGHTING
 from planespotter.search.sharper import search_sharper
-from tests.kit.scenes import command, plan_of
+from tests.kit.scenes import plan_of
 
 
 def again(detector, file, box, score):
@@ -34,12 +33,3 @@ def test_a_sure_light_aircraft_points_to_its_neighbours(detector, airport, airpo
     light = airport.boxes[boxes.long_sides(airport.boxes).argmin()] / 2
     found = again(detector, airport_file, light, 0.99)
     assert (boxes.iou(found, light) == 0).any()
-
-
-def test_a_thorough_search_sweeps_every_pixel_and_is_another_search(airport_file, tmp_path):
-    assert [plan_of(airport_file, thorough=each).levels[0].scale for each in (False, True)] == [
-        (2, 2),
-        (1, 1),
-    ]
-    assert len(planespotter.detect(airport_file, tmp_path, thorough=True)) == 22
-    assert "--thorough was true" in command("detect", airport_file, "-o", tmp_path).stderr

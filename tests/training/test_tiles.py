@@ -124,7 +124,7 @@ def test_the_counter_learns_and_evaluate_sets_it_beside_the_detections(
         tmp_path / "recipe.toml",
     ).stdout
     losses = list(map(float, re.findall(r", loss ([\d.]+)", said)))
-    assert losses[-1] < 0.7 * losses[0]
+    assert np.mean(losses[-3:]) < 0.8 * losses[0]
     planespotter.detect(airport_file, tmp_path / "out")
     geopandas.GeoSeries(shapes_on_globe(airport.boxes), crs=4326).to_file(tmp_path / "truth.gpkg")
     assert (

@@ -63,15 +63,14 @@ class JpegTiles:
         grid = rect.divided(self._side)
         places = list(product(range(grid.top, grid.bottom), range(grid.left, grid.right)))
         streams = self._fetch([place for place in places if place not in self._kept])
-        pixels = np.empty((rect.height, rect.width, 3), np.uint8)
+        patch = Patch(np.empty((rect.height, rect.width, 3), np.uint8), rect)
         for place in places:
             tile = self._kept.pop(place, None) or self._decode(place, streams.get(place))
             self._kept[place] = tile
-            shared = tile.rect.within(rect)
-            pixels[shared.relative_to(rect).slices] = tile.cut(shared)
+            patch.paste(tile)
         for place in list(self._kept)[: -max(_KEPT_PX // self._side**2, len(places))]:
             del self._kept[place]
-        return pixels
+        return patch.pixels
 
     def _fetch(self, places: list[Place]) -> dict[Place, bytes]:
         """Return the streams of those that arrive. Remote ones are fetched side by side."""

@@ -33,9 +33,16 @@ class Reader(ExitStack):
 
     def read(self, level: Level, rect: Rect) -> Patch:
         """Return the part of `rect` that lies on the level."""
-        rect = rect.within(level.frame)
-        if level.squeeze == (1, 1) or not rect.width * rect.height:
-            return Patch(self._averaged(level, rect), rect)
+        patch = Patch.blank(rect.within(level.frame))
+        self.fill(patch, level)
+        return patch
+
+    def fill(self, patch: Patch, level: Level) -> None:
+        """Read into a blank patch that lies on the level."""
+        rect = patch.rect
+        if level.squeeze == (1, 1) or not patch.pixels.size:
+            self._average_into(patch, level)
+            return
         across, down = level.squeeze
         wide = Rect(
             int(rect.left * across),
@@ -47,23 +54,22 @@ class Reader(ExitStack):
             (rect.left + 0.5) * across - 0.5 - wide.left,
             (rect.top + 0.5) * down - 0.5 - wide.top,
         )
-        pixels = cv2.warpAffine(
-            self._averaged(level, wide),
+        self._average_into(averaged := Patch.blank(wide), level)
+        patch.pixels[:] = cv2.warpAffine(
+            averaged.pixels,
             np.array([[across, 0, x], [0, down, y]]),
             (rect.width, rect.height),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        return Patch(np.asarray(pixels, np.uint8), rect)
 
-    def _averaged(self, level: Level, rect: Rect) -> Pixels:
+    def _average_into(self, patch: Patch, level: Level) -> None:
         if level.overview not in self._rasters:
             raster = self.enter_context(open_raster(self._address, level.overview))
             tiles = JpegTiles.of(self._address, raster) if self._rendering.jpeg_tiles else None
             self._rasters[level.overview] = raster, tiles
         raster, tiles = self._rasters[level.overview]
-        across, down = level.group
-        pixels = np.zeros((rect.height, rect.width, 3), np.uint8)
+        (across, down), pixels, rect = level.group, patch.pixels, patch.rect
         rows = max(1, _CHUNK_PX // max(rect.width * across * down, 1))
         for top in range(rect.top, rect.bottom, rows):
             chunk = Rect(
@@ -77,7 +83,6 @@ class Reader(ExitStack):
                 raw = _values(raster, tiles, self._rendering.bands, chunk)
                 rendered = _render(raster, raw, self._rendering, chunk, level.group)
                 pixels[top - rect.top :][: len(rendered), : rendered.shape[1]] = rendered
-        return pixels
 
 
 def _values(

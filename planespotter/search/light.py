@@ -1,0 +1,74 @@
+"""Sweep all of a block for light aircraft, at twice the swept level's resolution.
+
+The swept level shows one in about ten pixels, and misses up to a fifth of those that stand alone.
+Following up enough of its faint answers to keep them all costs as much as this does.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import shapely
+
+from planespotter.geo import boxes
+from planespotter.geo.levels import Level
+from planespotter.geo.pairs import overlaps
+from planespotter.geo.patches import Patch
+from planespotter.geo.raster.reader import Reader
+from planespotter.geo.raster.strips import read_strips
+from planespotter.geo.suppress import MAX_IOU
+from planespotter.geo.tiles import STRIDE_PX, Rect
+from planespotter.model.detector import Detector
+from planespotter.model.encoding import logit
+from planespotter.schemas.arrays import Boxes, Floats
+from planespotter.schemas.records import SIGHTING, Sightings
+from planespotter.search.propose import propose
+from planespotter.search.sharper import LIGHT_PX, SPECK_PX, rescaled
+from planespotter.search.verify import glance_at, verify
+
+# In a town most of the swept level's candidates are fainter specks, which this sweep judges better.
+_CLEAR_SPECK = 0.45
+
+
+class LightSweep(NamedTuple):
+    """What the sweep leaves, all in the swept level's pixels."""
+
+    sightings: Sightings
+    larger: Boxes
+    """Candidates that are large enough to be judged on the swept level."""
+    logits: Floats
+
+    def pooled_with(self, candidates: Boxes, logits: Floats) -> tuple[Boxes, Floats]:
+        """Return the swept level's candidates, less its faint specks and plus what it missed."""
+        kept = (boxes.long_sides(candidates) >= SPECK_PX) | (logits >= logit(_CLEAR_SPECK))
+        pairs = overlaps(shapely.box(*self.larger.T), shapely.box(*candidates[kept].T))
+        missed = np.setdiff1d(np.arange(len(self.larger)), pairs.mine[pairs.iou > MAX_IOU])
+        return (
+            np.concatenate([candidates[kept], self.larger[missed]]),
+            np.concatenate([logits[kept], self.logits[missed]]),
+        )
+
+
+def sweep_light(
+    detector: Detector, reader: Reader, sharper: Level, window: Rect, core: Rect, tile_px: int
+) -> tuple[Patch, LightSweep]:
+    """Read a window of the swept level, sweeping its core on the way.
+
+    The window is averaged from the sharper pixels, so that the file is decoded once.
+    """
+    model, patch = detector.description, Patch.blank(window)
+    parts = [LightSweep(np.empty(0, SIGHTING), np.empty((0, 4)), np.empty(0))]
+    window, core = (each.scaled(2).within(sharper.frame) for each in (window, core))
+    for strip, sharp in read_strips(reader, sharper, window, core, model.reach_px + STRIDE_PX):
+        patch.paste(halved := sharp.part(strip).coarser(2))
+        if not cv2.hasNonZero(halved.pixels.reshape(halved.rect.height, -1)):
+            continue
+        candidates, logits = propose(
+            detector, sharp, strip.within(core), tile_px, gsd_m=sharper.gsd_m, finest_only=True
+        )
+        light = boxes.long_sides(candidates) <= 2 * LIGHT_PX
+        sightings = verify(detector, sharp, candidates[light], logits[light], glance_at(sharp))
+        parts.append(
+            LightSweep(rescaled(sightings, np.full(2, 0.5)), candidates[~light] / 2, logits[~light])
+        )
+    return patch, LightSweep(*map(np.concatenate, zip(*parts, strict=True)))
