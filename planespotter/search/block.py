@@ -35,7 +35,8 @@ class Block:
 def search_block(detector: Detector, block: Block, tile_px: int) -> BlockResult:
     """Raises SceneError if any of it cannot be read."""
     plan, core, swept = block.plan, block.core, block.plan.levels[0]
-    with Reader(plan.scene.address, plan.rendering) as reader:
+    spill = plan.striped and len(plan.levels) > 1
+    with Reader(plan.scene.address, plan.rendering, spill) as reader:
         window = core.grown(block_halo(detector.description.reach_px)).within(swept.frame)
         if plan.light_sweep:
             patch, light = sweep_light(detector, reader, plan.levels[1], window, core, tile_px)

@@ -60,15 +60,18 @@ def sweep_light(
     parts = [LightSweep(np.empty(0, SIGHTING), np.empty((0, 4)), np.empty(0))]
     window, core = (each.scaled(2).within(sharper.frame) for each in (window, core))
     for strip, sharp in read_strips(reader, sharper, window, core, model.reach_px + STRIDE_PX):
-        patch.paste(halved := sharp.part(strip).coarser(2))
-        if not cv2.hasNonZero(halved.pixels.reshape(halved.rect.height, -1)):
-            continue
-        candidates, logits = propose(
-            detector, sharp, strip.within(core), tile_px, gsd_m=sharper.gsd_m, finest_only=True
-        )
-        light = boxes.long_sides(candidates) <= 2 * LIGHT_PX
-        sightings = verify(detector, sharp, candidates[light], logits[light], glance_at(sharp))
-        parts.append(
-            LightSweep(rescaled(sightings, np.full(2, 0.5)), candidates[~light] / 2, logits[~light])
-        )
+        patch.paste(sharp.part(strip).coarser(2))
+        owned = strip.within(core)
+        if owned.height and cv2.hasNonZero(sharp.pixels.reshape(sharp.rect.height, -1)):
+            parts.append(_sweep_strip(detector, sharp, owned, sharper.gsd_m, tile_px))
+        del sharp  # before the next is read
     return patch, LightSweep(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _sweep_strip(
+    detector: Detector, sharp: Patch, core: Rect, gsd_m: float, tile_px: int
+) -> LightSweep:
+    candidates, logits = propose(detector, sharp, core, tile_px, gsd_m=gsd_m, finest_only=True)
+    light = boxes.long_sides(candidates) <= 2 * LIGHT_PX
+    sightings = verify(detector, sharp, candidates[light], logits[light], glance_at(sharp))
+    return LightSweep(rescaled(sightings, np.full(2, 0.5)), candidates[~light] / 2, logits[~light])

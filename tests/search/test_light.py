@@ -37,7 +37,7 @@ def test_strips_cover_their_window_and_read_each_row_once(top, rows, margin, hal
         for strip, patch in strips.read_strips(reader, level, window, core, halo):
             assert patch.rect == strip.grown(halo).within(window)
             assert np.array_equal(patch.pixels, GROUND.cut(patch.rect))
-            assert strip.within(core).top % STRIDE_PX == 0
+            assert strip.top % STRIDE_PX == 0 or not strip.within(core).height
             covered += range(strip.top, strip.bottom)
     assert covered == list(range(window.top, window.bottom))
     assert reader.reads.sum() == reader.reads[covered].sum() == window.height

@@ -1,7 +1,7 @@
 """Read a window of a level as RGB, never holding much more than the window itself."""
 
 import math
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Self
 
 import cv2
@@ -13,6 +13,7 @@ from planespotter.geo.patches import Patch, shrink
 from planespotter.geo.raster.jpeg import JpegTiles
 from planespotter.geo.raster.opening import open_raster
 from planespotter.geo.raster.rendering import Rendering
+from planespotter.geo.raster.spill import Spill
 from planespotter.geo.tiles import Rect
 from planespotter.schemas.arrays import Pixels
 
@@ -23,8 +24,10 @@ _OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32)
 class Reader(ExitStack):
     """Reads one scene, on one thread, inside a `with` block."""
 
-    def __init__(self, address: str, rendering: Rendering) -> None:
+    def __init__(self, address: str, rendering: Rendering, spill: bool = False) -> None:
+        """`spill` keeps the first window read, for closer looks at a striped file's own pixels."""
         super().__init__()
+        self._spill = self.enter_context(closing(Spill())) if spill else None
         self._address, self._rendering = address, rendering
         self._rasters: dict[int | None, tuple[DatasetReader, JpegTiles | None]] = {}
 
@@ -80,9 +83,19 @@ class Reader(ExitStack):
             )
             chunk = chunk.within(Rect(0, 0, raster.width, raster.height))
             if chunk.width and chunk.height:
-                raw = _values(raster, tiles, self._rendering.bands, chunk)
-                rendered = _render(raster, raw, self._rendering, chunk, level.group)
+                rendered = _render(
+                    self._visible(raster, tiles, chunk), self._rendering, level.group
+                )
                 pixels[top - rect.top :][: len(rendered), : rendered.shape[1]] = rendered
+
+    def _visible(self, raster: DatasetReader, tiles: JpegTiles | None, chunk: Rect) -> np.ndarray:
+        raw = self._spill.recall(chunk) if self._spill else None
+        if raw is None:
+            raw = _values(raster, tiles, self._rendering.bands, chunk)
+            raw = _masked(raster, raw, self._rendering, chunk)
+            if self._spill:
+                self._spill.keep(chunk, raw)
+        return raw
 
 
 def _values(
@@ -99,13 +112,10 @@ def _values(
     return np.dstack(list(planes))
 
 
-def _render(
-    raster: DatasetReader,
-    raw: np.ndarray,
-    rendering: Rendering,
-    chunk: Rect,
-    group: tuple[int, int],
-) -> Pixels:
+def _masked(
+    raster: DatasetReader, raw: np.ndarray, rendering: Rendering, chunk: Rect
+) -> np.ndarray:
+    """Return the values, or a palette's colours, with zeros for what is hidden."""
     hidden = [rendering.fill(raw)]
     if rendering.masked:
         hidden.append(raster.read_masks(rendering.bands[0], window=chunk.window) == 0)
@@ -120,11 +130,13 @@ def _render(
     for mask in hidden:
         if mask is not None and mask.any():
             raw[mask] = 0
-    if raw.dtype not in _OPENCV_TYPES:
-        raw = raw.astype(np.float32)
-    across, down = group
-    if chunk.width % across or chunk.height % down:
-        raw = np.pad(raw, ((0, -chunk.height % down), (0, -chunk.width % across), (0, 0)), "edge")
+    return raw if raw.dtype in _OPENCV_TYPES else raw.astype(np.float32)
+
+
+def _render(raw: np.ndarray, rendering: Rendering, group: tuple[int, int]) -> Pixels:
+    (across, down), (height, width, _) = group, raw.shape
+    if width % across or height % down:
+        raw = np.pad(raw, ((0, -height % down), (0, -width % across), (0, 0)), "edge")
     raw = np.atleast_3d(shrink(raw, across, down))
     if not rendering.stretch:
         return raw

@@ -17,12 +17,12 @@ def read_strips(
 ) -> Iterator[tuple[Rect, Patch]]:
     """Yield strips that cover `window` once, each with its pixels and those of its halo.
 
-    They share out the rows of `core` evenly, on the proposer's grid.
+    They share out the rows of `core` evenly, on the proposer's grid, with one above and one below.
     """
     count = -(-core.height // max(_STRIP_AREA_PX // window.width, _FEWEST_ROWS))
     rows = -(-core.height // (count * STRIDE_PX)) * STRIDE_PX
     known = Patch.blank(window._replace(bottom=window.top))
-    cuts = [window.top, *range(core.top + rows, core.bottom, rows), window.bottom]
+    cuts = sorted({window.top, *range(core.top, core.bottom, rows), core.bottom, window.bottom})
     for top, bottom in pairwise(cuts):
         strip = window._replace(top=top, bottom=bottom)
         rect = strip.grown(halo_px).within(window)
@@ -32,3 +32,4 @@ def read_strips(
         known = Patch.blank(rect._replace(top=max(bottom - halo_px, rect.top)))
         known.paste(patch)
         yield strip, patch
+        del patch  # before the next is made
