@@ -5,7 +5,6 @@ A model that is already in the work folder is kept, so a second run only measure
 
 import json
 import re
-import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -16,16 +15,16 @@ import planespotter
 from benchmarks.bench import Bench
 from benchmarks.measure import COMMAND, measure
 from benchmarks.sections import parser_of, run_sections
-from planespotter.model.folder import SHIPPED_MODEL
+from planespotter.model.folder import SHIPPED_MODEL, read_description, weights_file
 from planespotter.model.saved import load_detector
 
 STEPS, LONG_STEPS = 1000, 15_000
-CLASSIC = (("squeezenet", "yolo"), ("darknet", "ssd"))
 DETECTORS = (
     ("default", "default"),
     ("default", "yolo"),
     ("default", "ssd"),
-    *CLASSIC,
+    ("squeezenet", "yolo"),
+    ("darknet", "ssd"),
     ("inception", "default"),
     ("resnet", "default"),
 )
@@ -73,30 +72,31 @@ def on_scenes(bench: Bench) -> list[str]:
 
 
 def detectors(bench: Bench) -> Iterator[str]:
-    yield row("Backbone", "Head", "Weights", "NWPU", "Airbus", "False alarms", "CPU ms/km2")
+    figures = ("Weights", "NWPU", "Airbus", "False alarms", "CPU ms/km2")
+    yield row("Backbone", "Head", *figures, "NWPU with the shipped verifier", "Training")
     for backbone, head in DETECTORS:
-        if (backbone, head) != DETECTORS[0]:  # with the first one's verifier, only proposers differ
-            first, own = (
-                bench.work.parent / "designs" / name / "checkpoints/verifier"
-                for name in ("default-default", f"{backbone}-{head}")
-            )
-            shutil.copytree(first, own, dirs_exist_ok=True)
         words = ["--backbone", backbone, "--head", head, "--steps", STEPS]
         model = trained(bench, f"{backbone}-{head}", bench.shared / PHOTOS, *words)
-        yield row(backbone, head, weights(model), *on_scenes(replace(bench, model=model)))
-    yield row("shipped", "", weights(SHIPPED_MODEL), *on_scenes(bench))
-
-
-def plain(bench: Bench) -> Iterator[str]:
-    """The classic pairs with verifiers of their own, as a user would train them."""
-    yield row("Backbone", "Head", "NWPU", "Training")
-    for backbone, head in CLASSIC:
-        words = ["--backbone", backbone, "--head", head, "--steps", STEPS]
-        model = trained(bench, f"plain-{backbone}-{head}", bench.shared / PHOTOS, *words)
-        scenes = bench.scenes("nwpu")
-        figures, _ = replace(bench, model=model).score(scenes, scenes / "truth.geojson")
+        cells = [weights(model), *on_scenes(replace(bench, model=model))]
         cost = (model / "output.txt").read_text().splitlines()[-1]
-        yield row(backbone, head, f"{figures['ap50']:.3f}", cost)
+        yield row(backbone, head, *cells, with_shipped_verifier(bench, model), cost)
+    yield row("shipped", "", weights(SHIPPED_MODEL), *on_scenes(bench), "", "")
+
+
+def with_shipped_verifier(bench: Bench, model: Path) -> str:
+    """Return AP50 on NWPU without the luck of a briefly trained verifier."""
+    from planespotter.model.export import write_model
+    from planespotter.model.networks import Net
+
+    description, networks = read_description(model), []
+    for name, folder in (("proposer", model), ("verifier", SHIPPED_MODEL)):
+        networks.append(Net(name, description.architecture))
+        networks[-1].load_weights(weights_file(folder, name))
+    with tempfile.TemporaryDirectory() as mixed:
+        write_model(Path(mixed), networks, description)
+        scenes = bench.scenes("nwpu")
+        figures, _ = replace(bench, model=Path(mixed)).score(scenes, scenes / "truth.geojson")
+    return f"{figures['ap50']:.3f}"
 
 
 def classifiers(bench: Bench) -> Iterator[str]:
@@ -146,7 +146,6 @@ def counter(bench: Bench) -> Iterator[str]:
 
 SECTIONS = {
     "detectors": detectors,
-    "plain": plain,
     "classifiers": classifiers,
     "windows": windows,
     "counter": counter,
