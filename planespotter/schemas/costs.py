@@ -2,7 +2,7 @@
 
 from planespotter.schemas.description import ModelDescription
 
-_CPU_S_PER_SWEPT_MEGAPIXEL = 0.036
+_CPU_S_PER_SWEPT_MEGAPIXEL = 0.033
 
 
 def core_hours(km2: float, gsd_m: float, quick: bool) -> float:
