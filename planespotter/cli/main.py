@@ -50,6 +50,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # as under `| head`, which click ends quietly
         except OSError as error:
             say(f"Error: {error}", error=True)
             ctx.exit(1)

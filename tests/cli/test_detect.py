@@ -173,3 +173,10 @@ def test_a_missing_extra_is_named(airport_file, tmp_path, monkeypatch):
         monkeypatch.setitem(sys.modules, name, None)
     result = command("detect", airport_file, "-o", tmp_path, "--runner", "DaskRunner")
     assert (result.exit_code, "`dask` extra" in result.stderr) == (2, True)
+
+
+def test_a_reader_that_stops_early_is_no_error(airport_file):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as pipe:
+        assert process("inspect", airport_file, stdout=pipe, stderr=subprocess.PIPE).stderr == ""
