@@ -77,9 +77,14 @@ class Rect(NamedTuple):
         return (self.top, self.bottom), (self.left, self.right)
 
 
-def block_halo(reach_px: int) -> int:
+def level_halo(reach_px: int) -> int:
     """Return room for a tile's halo, and for the ring of neighbours that a candidate must beat."""
-    return (reach_px + STRIDE_PX) * _COARSEST_LEVEL
+    return reach_px + STRIDE_PX
+
+
+def block_halo(reach_px: int) -> int:
+    """Return the same room on every level that is made from a block's pixels."""
+    return level_halo(reach_px) * _COARSEST_LEVEL
 
 
 def plan_tiles(area: Rect, tile_px: int, halo_px: int) -> list[Rect]:

@@ -17,7 +17,7 @@ from planespotter.geo.patches import Patch
 from planespotter.geo.raster.reader import Reader
 from planespotter.geo.raster.strips import read_strips
 from planespotter.geo.suppress import MAX_IOU
-from planespotter.geo.tiles import STRIDE_PX, Rect
+from planespotter.geo.tiles import Rect, level_halo
 from planespotter.model.detector import Detector
 from planespotter.model.encoding import logit
 from planespotter.schemas.arrays import Boxes, Floats
@@ -56,10 +56,10 @@ def sweep_light(
 
     The window is averaged from the sharper pixels, so that the file is decoded once.
     """
-    model, patch = detector.description, Patch.blank(window)
+    patch, halo_px = Patch.blank(window), level_halo(detector.description.reach_px)
     parts = [LightSweep(np.empty(0, SIGHTING), np.empty((0, 4)), np.empty(0))]
     window, core = (each.scaled(2).within(sharper.frame) for each in (window, core))
-    for strip, sharp in read_strips(reader, sharper, window, core, model.reach_px + STRIDE_PX):
+    for strip, sharp in read_strips(reader, sharper, window, core, halo_px):
         patch.paste(sharp.part(strip).coarser(2))
         owned = strip.within(core)
         if owned.height and cv2.hasNonZero(sharp.pixels.reshape(sharp.rect.height, -1)):

@@ -14,7 +14,7 @@ from planespotter.geo.levels import Level
 from planespotter.geo.patches import rect_around
 from planespotter.geo.raster.reader import Reader
 from planespotter.geo.suppress import suppress
-from planespotter.geo.tiles import STRIDE_PX, Rect, block_halo
+from planespotter.geo.tiles import Rect, block_halo, level_halo
 from planespotter.model.detector import Detector
 from planespotter.schemas.arrays import Boxes, Floats
 from planespotter.schemas.records import Sightings
@@ -51,7 +51,7 @@ def search_sharper(
         if not core.width * core.height:
             continue
         reach_px = detector.description.reach_px
-        halo_px = reach_px + STRIDE_PX if only_small else block_halo(reach_px)
+        halo_px = level_halo(reach_px) if only_small else block_halo(reach_px)
         patch = reader.read(sharper, core.grown(halo_px))
         candidates, logits = propose(
             detector, patch, core, tile_px, gsd_m=sharper.gsd_m, finest_only=only_small

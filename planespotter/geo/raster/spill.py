@@ -28,13 +28,13 @@ class Spill:
         if not self._held.height:
             self._held, self._pixel = rect._replace(bottom=rect.top), values[0, 0].copy()
         held = self._held
-        longer = held._replace(bottom=rect.bottom)
-        follows = rect == longer._replace(top=rect.top) and held.top <= rect.top <= held.bottom
+        same_columns = (rect.left, rect.right) == (held.left, held.right)
+        follows = same_columns and held.top <= rect.top <= held.bottom
         if follows and self._offset(rect.bottom, rect.left) <= _MOST_BYTES:
             with suppress(OSError):  # with a full disk, rows are decoded again
                 self._file.seek(self._offset(rect.top, rect.left))
                 if self._file.write(np.ascontiguousarray(values).data) == values.nbytes:
-                    self._held = max(held, longer)
+                    self._held = held._replace(bottom=max(held.bottom, rect.bottom))
 
     def recall(self, rect: Rect) -> np.ndarray | None:
         if rect.within(self._held) != rect:
