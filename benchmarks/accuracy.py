@@ -14,9 +14,9 @@ from benchmarks.bench import Bench, searching_in_full, write
 from benchmarks.light import hrplanes_light, lone_light, near, ucmerced_light
 from benchmarks.outlines import pose_of
 from benchmarks.sections import parser_of, run_sections
+from planespotter.evaluation.metrics import match
 from planespotter.geo.areas import long_sides_m
 from planespotter.model.folder import SHIPPED_MODEL, read_description
-from planespotter.training.metrics import match
 
 DATASETS = ("airbus", "hrplanes", "nwpu")
 RESOLUTIONS_M = (0.3, 0.6, 1.0, 1.5, 2.0, 3.0, 3.5, 5.0)

@@ -82,8 +82,8 @@ def map_page(shared: Path, work: Path) -> Iterator[str]:
             ("100,000 aircraft in one scene", made_up(work / "made-up-crowd", 1, 1, 100_000)),
         ):
             started = time.perf_counter()
-            with browsing() as page, serving(out) as address:
-                page.goto(address)
+            with browsing() as page, serving(out) as uri:
+                page.goto(uri)
                 press(page)
                 opened = time.perf_counter() - started
                 decision, undoing = timed(page, *"a" * 20), timed(page, *"u" * 20)
@@ -100,14 +100,14 @@ def map_page(shared: Path, work: Path) -> Iterator[str]:
 
 def endpoint(shared: Path, work: Path) -> Iterator[str]:
     small = [small_scene(shared, work, index) for index in (2, 3)]
-    with serving() as address:
+    with serving() as uri:
         for name, file in zip(
             ("first small", "second small", "`busy`"),
             [*small, archives.scene(shared, work, "busy")],
             strict=True,
         ):
             with file.open("rb") as content:
-                answer = httpx.post(f"{address}/detect", files={"file": content}, timeout=120)
+                answer = httpx.post(f"{uri}/detect", files={"file": content}, timeout=120)
             count = len(answer.json()["features"])
             yield f"POST /detect, {name}: {answer.elapsed.total_seconds():.1f} s, {count} aircraft"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import rasterio
 from rasterio.enums import Resampling
 
-from planespotter.training.drawn.airport import CRS, GRID, draw_airport
+from planespotter.training.synthetic.airport import CRS, GRID, draw_airport
 
 LAYOUTS = ("cog-jpeg", "tiled-deflate", "striped-uint16")
 KINDS = ("sparse", "busy")

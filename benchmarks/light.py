@@ -14,7 +14,7 @@ import shapely
 from affine import Affine
 
 from benchmarks.bench import CRS, Bench, write
-from planespotter.geo.tiles import Rect
+from planespotter.geo.windows import Rect
 
 LONE_SCENE_M, LONE_DISC_M = 150, 10
 

@@ -17,10 +17,10 @@ from benchmarks import archives
 from benchmarks.measure import COMMAND, measure
 from benchmarks.sections import parser_of, run_sections
 from benchmarks.speed import detect
+from planespotter.catalog.dates import name_acquisitions
+from planespotter.catalog.listing import list_scenes
 from planespotter.geo import boxes
-from planespotter.geo.archive.dates import name_acquisitions
-from planespotter.geo.archive.listing import list_scenes
-from planespotter.geo.suppress import suppress
+from planespotter.geo.nms import suppress
 from planespotter.results.folder import ResultFolder
 
 PYTHON_CALLS = """
@@ -137,7 +137,7 @@ def merging(_shared: Path, _work: Path) -> Iterator[str]:
     yield f"a million boxes merge to {len(kept):,} in {time.perf_counter() - started:.1f} s"
 
 
-def night(_shared: Path, work: Path) -> Iterator[str]:
+def plan(_shared: Path, work: Path) -> Iterator[str]:
     """100,000 scenes of 50 aircraft are put straight into a folder, as if searched earlier."""
     tiny, stored, each = archives.tiny_scene(work), 100_000, 50
     with tempfile.TemporaryDirectory(dir=work) as scratch:
@@ -175,7 +175,7 @@ SECTIONS = {
     "training": training,
     "growth": growth,
     "merging": merging,
-    "night": night,
+    "night": plan,
 }
 
 

@@ -13,7 +13,7 @@ import rasterio
 import shapely
 from rasterio.transform import from_origin
 
-from planespotter.training.drawn.airport import GSD_M, draw_airport
+from planespotter.training.synthetic.airport import GSD_M, draw_airport
 
 CRS, GRID = "EPSG:32601", from_origin(462_300, 3_119_900, GSD_M, GSD_M)  # on Midway's airfield
 WEEKS = {"week1": (1, 2, 3, 4), "week2": (11, 12, 13)}

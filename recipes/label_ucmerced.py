@@ -13,12 +13,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from planespotter.detection.image import search_image
 from planespotter.geo import boxes
-from planespotter.geo.suppress import suppress
+from planespotter.geo.nms import suppress
 from planespotter.model.detector import Detector
 from planespotter.model.saved import load_detector
 from planespotter.schemas.arrays import Boxes, Pixels
-from planespotter.search.image import search_image
 from planespotter.training.labels.coco import write_coco
 from planespotter.training.pictures import Picture
 
@@ -31,14 +31,14 @@ def label(detector: Detector, pixels: Pixels) -> Boxes:
     picture, found, scores = Picture.empty(pixels), [], []
     for scale, angle, mirror in VIEWS:
         side = round(picture.size.max() * scale)
-        sightings = search_image(
+        detections = search_image(
             detector, picture.view(picture.size / 2, side, scale, angle, mirror).pixels
         )
         cos, sin = np.cos(angle), np.sin(angle)
         back = np.array([[cos, -sin], [sin, cos]]) * [1, -1 if mirror else 1] / scale
-        corners = (boxes.corners(sightings["box"]) - side / 2) @ back + picture.size / 2
+        corners = (boxes.corners(detections["box"]) - side / 2) @ back + picture.size / 2
         found.append(boxes.around(corners))
-        scores.append(sightings["score"])
+        scores.append(detections["score"])
     pooled, weights = np.concatenate(found), np.concatenate(scores)
     alike = boxes.iou(pooled[:, None], pooled) > 0.5
     support = alike @ weights / len(VIEWS)

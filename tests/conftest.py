@@ -12,11 +12,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 from RangeHTTPServer import RangeRequestHandler
 
-from planespotter.geo import addresses
 from planespotter.model import runtime
 from planespotter.model.folder import SHIPPED_MODEL
 from planespotter.model.saved import load_detector
-from planespotter.training.drawn.airport import draw_airport, write_airport
+from planespotter.storage import uris
+from planespotter.training.synthetic.airport import draw_airport, write_airport
 from tests.kit import buckets
 
 runtime.configure()
@@ -79,5 +79,5 @@ def gcs(monkeypatch):
     """An empty gs://bucket, for this process and its children."""
     with buckets.serving() as proxy:
         monkeypatch.setenv("STORAGE_EMULATOR_HOST", proxy.url)
-        proxy.files = addresses.filesystem("gs://")
+        proxy.files = uris.filesystem("gs://")
         yield proxy

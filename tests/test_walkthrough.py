@@ -11,7 +11,7 @@ import httpx
 import pandas as pd
 import shapely
 
-from planespotter.geo.pairs import overlaps
+from planespotter.geo.pairing import overlaps
 from tests.kit.scenes import command
 from tests.kit.servers import serving
 
@@ -48,7 +48,7 @@ def test_review_mends_the_counts_and_fine_tuning_improves_the_model(tmp_path, mo
             monkeypatch.chdir(first)
             truth = geopandas.read_file("week1-truth.gpkg").to_crs(4326)
         elif first == "serve":
-            with serving(*rest) as address, httpx.Client(base_url=address, timeout=60) as client:
+            with serving(*rest) as uri, httpx.Client(base_url=uri, timeout=60) as client:
                 review(client, truth)
         else:
             assert command(first, *rest).exit_code == 0

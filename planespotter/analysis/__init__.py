@@ -1,1 +1,1 @@
-"""Answers drawn from a result folder: counts, change, and what review yields."""
+"""Answers from a result folder: observations, counts, change and the report."""

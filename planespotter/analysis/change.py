@@ -9,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 
-from planespotter.analysis.looks import Look
-from planespotter.analysis.offset import MAX_OFFSET_M, offset_of_pictures, offset_of_votes
+from planespotter.analysis.alignment import MAX_OFFSET_M, offset_of_pictures, offset_of_votes
+from planespotter.analysis.observations import Look
 from planespotter.geo.airports import Airports
-from planespotter.geo.pairs import one_to_one
+from planespotter.geo.pairing import one_to_one
 from planespotter.geo.plane import Plane
-from planespotter.geo.views import NorthUp
-from planespotter.results.imagery import Imagery
-from planespotter.results.selection import sizes_m
+from planespotter.review.imagery import Imagery
+from planespotter.review.selection import sizes_m
+from planespotter.review.views import NorthUp
 from planespotter.schemas.arrays import Floats, Indices, Mask
 from planespotter.schemas.columns import CHANGE_SCHEMA
 from planespotter.schemas.sizes import SIZE_CLASSES, size_classes

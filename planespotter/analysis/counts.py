@@ -10,7 +10,7 @@ import shapely
 
 from planespotter.geo.airports import Airports
 from planespotter.results.manifest import Entry
-from planespotter.results.selection import Selection, sizes_m
+from planespotter.review.selection import Selection, sizes_m
 from planespotter.schemas.columns import COUNTS_SCHEMA
 from planespotter.schemas.sizes import SIZE_CLASSES, size_classes, visible
 

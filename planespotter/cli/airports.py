@@ -14,7 +14,7 @@ from planespotter.cli.terminal import counted, say
 @out_file("A new .gpkg, .geojson or .parquet file.")
 def airports(results: str, out: Path) -> None:
     """Write the default extent of each airport that RESULTS shows. Pass it back as --airports."""
-    from planespotter.results.export import export_airports
+    from planespotter.review.export import export_airports
 
     if out.exists():
         raise click.UsageError(f"{out} exists, and may hold your edits. Choose another name.")

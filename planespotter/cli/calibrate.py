@@ -25,15 +25,16 @@ def calibrate(model: Path, pairs: Sequence[tuple[str, Path]]) -> None:
 
     This rewrites MODEL/model.json, and gives the model a new identity.
     """
+    from planespotter.evaluation import metrics
+    from planespotter.evaluation.comparison import compare
     from planespotter.model.folder import identity, read_description, write_description
     from planespotter.results.folder import ResultFolder
     from planespotter.schemas.errors import UsageError
-    from planespotter.training import evaluation, metrics
 
     description = read_description(model)
     tallies = []
     for results, truth in pairs:
-        comparison = evaluation.compare(ResultFolder.at(results), truth)
+        comparison = compare(ResultFolder.at(results), truth)
         if comparison.run.model != identity(description):
             raise UsageError(
                 f"{results}: another model made it. Run detect again with --model {model}."

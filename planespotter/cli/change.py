@@ -24,9 +24,9 @@ def change(
     Only ground and size classes that were seen both times are compared.
     """
     from planespotter.analysis.change import compare
-    from planespotter.analysis.looks import days_of, two_looks
-    from planespotter.results.export import export
-    from planespotter.results.imagery import Imagery
+    from planespotter.analysis.observations import days_of, two_looks
+    from planespotter.review.export import export
+    from planespotter.review.imagery import Imagery
     from planespotter.schemas.columns import CHANGE_SCHEMA
 
     selection, out = select(results, review=review), out or beside(results, "change.gpkg")

@@ -22,13 +22,13 @@ from planespotter.cli.terminal import say
 def demo(out: Path) -> None:
     """Draw a small airport, find its aircraft, and save a picture of the result."""
     started = time.monotonic()
-    from planespotter.geo.archive.listing import list_scenes
+    from planespotter.catalog.listing import list_scenes
+    from planespotter.detection.choices import check_choices
+    from planespotter.evaluation.sheets import save_marked
     from planespotter.pipeline.request import Request
     from planespotter.results.folder import ResultFolder
-    from planespotter.results.selection import Selection, to_frame
-    from planespotter.search.choices import check_choices
-    from planespotter.training.drawn.airport import CRS, GRID, draw_airport, write_airport
-    from planespotter.training.sheets import save_marked
+    from planespotter.review.selection import Selection, to_frame
+    from planespotter.training.synthetic.airport import CRS, GRID, draw_airport, write_airport
 
     airport, scene, choices = draw_airport(), out / "drawn-airport.tif", check_choices()
     out.mkdir(parents=True, exist_ok=True)

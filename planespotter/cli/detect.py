@@ -82,11 +82,11 @@ def detect(
     Exits with 0 if all is well, 3 if a scene failed, 1 if no scene is done, and 2 on wrong usage.
     """
     started = time.monotonic()
-    from planespotter.geo.archive.listing import list_scenes
+    from planespotter.catalog.listing import list_scenes
+    from planespotter.detection.choices import check_choices
     from planespotter.pipeline import dry_run as dry
     from planespotter.pipeline.request import Request
     from planespotter.schemas.run import Period
-    from planespotter.search.choices import check_choices
 
     inputs, flags = _split(words)
     choices = check_choices(**{name: options.pop(name) for name in _CHOICES})

@@ -38,22 +38,24 @@ def evaluate(
     """Score the result folder RESULTS against TRUTH, a vector layer of every aircraft's box."""
     from PIL import Image
 
+    from planespotter.evaluation import plots
+    from planespotter.evaluation.comparison import compare, figures_of
     from planespotter.model.saved import load_detector
     from planespotter.results.folder import ResultFolder
-    from planespotter.training import counting, evaluation, exhibits
+    from planespotter.training.baselines import counting
 
-    comparison = evaluation.compare(ResultFolder.at(results), truth)
+    comparison = compare(ResultFolder.at(results), truth)
     threshold = comparison.run.settings.threshold if threshold is None else threshold
-    figures = evaluation.figures(comparison, threshold)
+    figures = figures_of(comparison, threshold)
     if counter:
         if "counter" not in (baseline := load_detector(counter)).networks:
             raise click.UsageError(f"{counter} is not a counter. `train --tile count` makes one.")
         figures["counting"] = counting.counting_errors(comparison, threshold, baseline)
     out = out or beside(results, "evaluation")
     out.mkdir(parents=True, exist_ok=True)
-    (out / "evaluation.json").write_text(json.dumps(figures, indent=2) + "\n")
-    exhibits.plot_curve(comparison, threshold, out / "precision-recall.png")
-    Image.fromarray(exhibits.error_sheet(comparison, threshold)).save(out / "errors.png")
+    (out / "comparison.json").write_text(json.dumps(figures, indent=2) + "\n")
+    plots.plot_curve(comparison, threshold, out / "precision-recall.png")
+    Image.fromarray(plots.error_sheet(comparison, threshold)).save(out / "errors.png")
 
     say(f"AP50 {_shown(figures['ap50'])}, AP50:95 {_shown(figures['ap50_95'])}")
     say(
@@ -69,7 +71,7 @@ def evaluate(
     for name in ("detections", "counter") if counter else ():
         total, error = figures["counting"][name].values()
         say(f"By the {name}: {total:,} aircraft, and {error:.2f} out in the mean tile")
-    say(f"Written to {out}: evaluation.json, precision-recall.png, errors.png")
+    say(f"Written to {out}: comparison.json, precision-recall.png, errors.png")
 
 
 def _shown(value: float | None) -> str:

@@ -18,7 +18,7 @@ from planespotter.cli.terminal import say
 @review_option
 def export(out: Path, **which: Any) -> None:
     """Write the aircraft of the result folder RESULTS, or some of them, as one styled file."""
-    from planespotter.results.export import export_aircraft
+    from planespotter.review.export import export_aircraft
 
     selection = select(**which)
     check_spare(out, selection, which["aoi"])

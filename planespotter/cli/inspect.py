@@ -10,8 +10,8 @@ from planespotter.cli.options import search_options
 from planespotter.cli.terminal import counted, say
 
 if TYPE_CHECKING:
-    from planespotter.geo.survey import ScenePlan
-    from planespotter.search.choices import Choices
+    from planespotter.detection.choices import Choices
+    from planespotter.detection.plan import ScenePlan
 
 
 @click.command(short_help="Say what detect would do with each scene, and why.")
@@ -32,12 +32,12 @@ def inspect(
     **chosen: Any,
 ) -> None:
     """Say what `detect` would do with each scene, and why."""
-    from planespotter.geo.archive.listing import list_scenes
-    from planespotter.geo.preview import save_preview
-    from planespotter.geo.survey import ScenePlan
+    from planespotter.catalog.listing import list_scenes
+    from planespotter.detection.choices import check_choices
+    from planespotter.detection.estimate import survey_all
+    from planespotter.detection.plan import ScenePlan
+    from planespotter.detection.preview import save_preview
     from planespotter.schemas.errors import SceneError
-    from planespotter.search.choices import check_choices
-    from planespotter.search.forecast import survey_all
 
     choices = check_choices(**chosen)
     for plan in survey_all(list_scenes(inputs, include, exclude, dates), choices):
@@ -56,8 +56,8 @@ def inspect(
 
 
 def _facts(plan: "ScenePlan", choices: "Choices") -> Iterator[tuple[str, str]]:
-    from planespotter.geo import addresses
-    from planespotter.search.forecast import forecast
+    from planespotter.detection.estimate import forecast
+    from planespotter.storage import uris
 
     place, rendering, level, timing = plan.georeference, plan.rendering, plan.levels[0], plan.timing
     ahead = forecast(plan, choices)
@@ -83,7 +83,7 @@ def _facts(plan: "ScenePlan", choices: "Choices") -> Iterator[tuple[str, str]]:
         f"pixels of {rendering.nodata}": rendering.nodata is not None,
         "what its mask hides": rendering.masked,
         f"what alpha band {rendering.alpha} hides": rendering.alpha,
-        f"cloud in {addresses.base_name(plan.scene.cloud_mask or '')}": plan.scene.cloud_mask,
+        f"cloud in {uris.base_name(plan.scene.cloud_mask or '')}": plan.scene.cloud_mask,
     }
     yield (
         "left out",

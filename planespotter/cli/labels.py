@@ -16,8 +16,8 @@ from planespotter.cli.terminal import counted, say
 @period_options
 def labels(out: Path, **which: Any) -> None:
     """Write an image of each square of ground in RESULTS that holds a decision, with its boxes."""
-    from planespotter.analysis.labels import write_labels
-    from planespotter.results.imagery import Imagery
+    from planespotter.review.imagery import Imagery
+    from planespotter.training.labels.reviewed import write_labels
 
     selection = select(**which)
     written = write_labels(selection, Imagery.of(selection), out)

@@ -49,9 +49,10 @@ def mine(
     import numpy as np
     from PIL import Image
 
+    from planespotter.detection.choices import check_choices
+    from planespotter.evaluation import sheets
     from planespotter.model.saved import load_detector
-    from planespotter.search.choices import check_choices
-    from planespotter.training import mining, sheets
+    from planespotter.training import mining
     from planespotter.training.dataset import gather
     from planespotter.training.labels.chips import Chips, write_chips
 

@@ -8,7 +8,7 @@ from planespotter.schemas.errors import UsageError
 
 if TYPE_CHECKING:
     from planespotter.geo.airports import Airports
-    from planespotter.results.selection import Selection
+    from planespotter.review.selection import Selection
 
 
 def select(
@@ -20,7 +20,7 @@ def select(
 ) -> "Selection":
     from planespotter.geo.vectors import read_aoi
     from planespotter.results.folder import ResultFolder
-    from planespotter.results.selection import Selection
+    from planespotter.review.selection import Selection
     from planespotter.schemas.run import Period
 
     period = Period(since=since, until=until)
@@ -37,16 +37,16 @@ def extents(selection: "Selection", file: Path | None) -> "Airports":
 
 def beside(results: str, name: str) -> Path:
     """Return the default place for an answer: in the result folder, if that is on this machine."""
-    from planespotter.geo import addresses
+    from planespotter.storage import uris
 
-    return Path(results if addresses.is_local(results) else ".").expanduser() / name
+    return Path(results if uris.is_local(results) else ".").expanduser() / name
 
 
 def check_spare(out: Path, selection: "Selection", *inputs: Path | None) -> None:
     """Refuse to write over one of the folder's own files, or over an input."""
     from planespotter.results.folder import OWN_NAMES
 
-    folder, target = Path(selection.folder.address).resolve(), out.resolve()
+    folder, target = Path(selection.folder.uri).resolve(), out.resolve()
     taken = [*(folder / name for name in OWN_NAMES), *(each.resolve() for each in inputs if each)]
     if any(target.is_relative_to(each) for each in taken):
         raise UsageError(

@@ -18,10 +18,10 @@ from planespotter.cli.terminal import say
 @review_option
 def report(out: Path | None, airports: Path | None, **which: Any) -> None:
     """Write the summary, failures, counts and pictures of RESULTS as a page that works offline."""
-    from planespotter.report.page import render
-    from planespotter.results import storage
+    from planespotter.analysis.report.page import render
+    from planespotter.storage import files
 
     selection, out = select(**which), out or beside(which["results"], "report.html")
     check_spare(out, selection, airports)
-    storage.write(str(out.absolute()), render(selection, extents(selection, airports)).encode())
+    files.write(str(out.absolute()), render(selection, extents(selection, airports)).encode())
     say(f"The report is in {out}")

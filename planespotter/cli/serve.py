@@ -30,7 +30,7 @@ def serve(port: int, model: str | None, **which: Any) -> None:
     """
     import uvicorn
 
-    from planespotter.search.choices import check_choices
+    from planespotter.detection.choices import check_choices
     from planespotter.web.app import make_app
 
     choices = check_choices(model)

@@ -44,8 +44,7 @@ def summarise(run: "RunRecord", out: str, seconds: float) -> None:
     if run.earlier_searches:
         say("The series has a break: some stored scenes came from another model or other settings.")
     split = any(
-        not name.endswith(AIRCRAFT_PARQUET)
-        for name in files_in(ResultFolder.at(out).address).values()
+        not name.endswith(AIRCRAFT_PARQUET) for name in files_in(ResultFolder.at(out).uri).values()
     )
     files = (
         [f"{AIRCRAFT_PARQUET}/ (partitioned; see `export`)"]

@@ -71,7 +71,8 @@ def train(
 
     runtime.configure()
     with runtime.muted():
-        from planespotter.training import classifier, detector
+        from planespotter.training import detector
+        from planespotter.training.baselines import classifier
         from planespotter.training.run import running
 
         digest = classifier.digest(chip_sets, recipe.hold_out) if classifying else data.digest

@@ -1,1 +1,1 @@
-"""Scenes, levels, tiles, pixels, suppression and coordinates."""
+"""Geometry and airports, with no reading of scenes."""

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from planespotter.schemas.arrays import Floats, Pixels
-from planespotter.schemas.description import ModelDescription
+from planespotter.schemas.model import ModelDescription
 
 Network = Callable[[Pixels], Floats]
 

@@ -30,7 +30,6 @@ PROPOSER_CHANNELS = BOX.stop
 VERIFIER_CHANNELS = EXTENT.stop
 
 _MAX_LOG_SIZE = 3.0
-_LEAST_SCORE = 1e-5  # stored scores are rounded, some to 1
 
 
 def encode_boxes(truth: Boxes, origins: Floats, units: Floats | float) -> Floats:
@@ -55,17 +54,8 @@ def decode_angles(answers: Floats) -> tuple[Floats, Floats]:
     """Return each nose's angle, and how sure it is, from 0 to about 1."""
     axis = np.arctan2(answers[:, AXIS][:, 1], answers[:, AXIS][:, 0]) / 2
     along = answers[:, NOSE][:, 0] * np.cos(axis) + answers[:, NOSE][:, 1] * np.sin(axis)
-    sureness = np.minimum(np.abs(along), np.linalg.norm(answers[:, AXIS], axis=1))
-    return np.where(along < 0, axis + np.pi, axis), sureness
-
-
-def sigmoid(logits: Floats) -> Floats:
-    return (1 + np.tanh(logits / 2)) / 2
-
-
-def logit(scores: Floats | float) -> Floats:
-    scores = np.clip(scores, _LEAST_SCORE, 1 - _LEAST_SCORE)
-    return np.log(scores / (1 - scores))
+    confidence = np.minimum(np.abs(along), np.linalg.norm(answers[:, AXIS], axis=1))
+    return np.where(along < 0, axis + np.pi, axis), confidence
 
 
 def crop_squares(candidates: Boxes) -> Boxes:

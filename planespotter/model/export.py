@@ -14,7 +14,7 @@ import numpy as np
 from planespotter.model.detector import Network
 from planespotter.model.folder import DESCRIPTION_FILE, SAVED_MODEL, weights_file, write_description
 from planespotter.model.networks import Net, fold
-from planespotter.schemas.description import ModelDescription
+from planespotter.schemas.model import ModelDescription
 
 PRECISIONS = ("float32", "bfloat16")
 

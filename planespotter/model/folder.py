@@ -8,11 +8,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from planespotter.geo import addresses
-from planespotter.results import storage
-from planespotter.results.storage import reporting_faults
-from planespotter.schemas.description import ModelDescription
 from planespotter.schemas.errors import UsageError
+from planespotter.schemas.model import ModelDescription
+from planespotter.storage import files, uris
+from planespotter.storage.files import reporting_faults
 
 SHIPPED_MODEL = Path(__file__).parent / "shipped"
 DESCRIPTION_FILE = "model.json"
@@ -30,26 +29,24 @@ def _downloads() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="planespotter-models-")
 
 
-def local_copy(address: str) -> Path:
+def local_copy(uri: str) -> Path:
     """Return a model's folder on this machine. One in a bucket is fetched once in each process."""
-    if addresses.is_local(address):
-        return Path(address)
-    address = address.rstrip("/")
+    if uris.is_local(uri):
+        return Path(uri)
+    uri = uri.rstrip("/")
     with (
         _FETCHING,
-        reporting_faults(
-            f"{addresses.public_name(address)}: cannot be read as a model", UsageError
-        ),
+        reporting_faults(f"{uris.public_name(uri)}: cannot be read as a model", UsageError),
     ):
-        files = addresses.filesystem(address)
-        description = files.cat_file(f"{address}/{DESCRIPTION_FILE}")
+        fs = uris.filesystem(uri)
+        description = fs.cat_file(f"{uri}/{DESCRIPTION_FILE}")
         folder = Path(_downloads().name) / hashlib.sha256(description).hexdigest()
         if not (folder / DESCRIPTION_FILE).exists():
-            root = address.removeprefix("gs://")
-            for name in files.find(f"{address}/{SAVED_MODEL}"):
+            root = uri.removeprefix("gs://")
+            for name in fs.find(f"{uri}/{SAVED_MODEL}"):
                 if ".." not in name.split("/") and not name.endswith("/"):
-                    storage.write(str(folder) + name.removeprefix(root), files.cat_file(name))
-            storage.write(str(folder / DESCRIPTION_FILE), description)
+                    files.write(str(folder) + name.removeprefix(root), fs.cat_file(name))
+            files.write(str(folder / DESCRIPTION_FILE), description)
     return folder
 
 
@@ -70,7 +67,7 @@ def read_description(folder: Path) -> ModelDescription:
 
 
 def write_description(folder: Path, description: ModelDescription) -> None:
-    storage.write(
+    files.write(
         str(folder / DESCRIPTION_FILE), description.model_dump_json(indent=2).encode() + b"\n"
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from planespotter.geo.tiles import STRIDE_PX
+from planespotter.geo.windows import STRIDE_PX
 from planespotter.model import classifiers
 from planespotter.model.backbones import darknet, inception, resnet, squeezenet
 from planespotter.model.backbones import default as default_backbone

@@ -9,17 +9,17 @@ from pathlib import Path
 
 import geopandas
 
-from planespotter.geo.archive.listing import list_scenes
+from planespotter.catalog.listing import list_scenes
+from planespotter.detection.choices import PathLike, check_choices
 from planespotter.pipeline.launch import launch
 from planespotter.pipeline.request import Request
 from planespotter.results.folder import ResultFolder
-from planespotter.results.selection import Selection, to_frame
 from planespotter.results.triage import OnChange
+from planespotter.review.selection import Selection, to_frame
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA
 from planespotter.schemas.errors import SceneError, SceneWarning
 from planespotter.schemas.run import Period
 from planespotter.schemas.settings import DEFAULT_TILE_PX
-from planespotter.search.choices import PathLike, check_choices
 
 _LISTED_PROBLEMS = 10
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from apache_beam.options import pipeline_options as groups
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from planespotter.geo import addresses
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.version import VERSION
+from planespotter.storage import uris
 
 _PACKAGE = Path(__file__).parents[1]
 _GPU_DISK_GB = 50  # the image with CUDA does not fit on the default disk
@@ -36,7 +36,7 @@ def check(options: PipelineOptions, reached: Iterable[str], gpu: str | None) -> 
         f"--{name}" for name in ("project", "region", "temp_location") if not getattr(cloud, name)
     ]:
         raise UsageError(f"DataflowRunner needs {', '.join(missing)}.")
-    if local := next(filter(addresses.is_local, (cloud.temp_location, *reached)), None):
+    if local := next(filter(uris.is_local, (cloud.temp_location, *reached)), None):
         raise UsageError(
             f"{local}: Dataflow's workers cannot reach a local path. Put it under gs://."
         )

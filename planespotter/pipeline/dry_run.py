@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from planespotter.geo.survey import ScenePlan
+from planespotter.detection.estimate import Forecast, forecast, survey_all
+from planespotter.detection.plan import ScenePlan
+from planespotter.detection.worker import Worker
 from planespotter.pipeline.request import Request
 from planespotter.results.folder import ResultFolder
-from planespotter.results.storage import reporting_faults
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.records import SceneResult
-from planespotter.search.forecast import Forecast, forecast, survey_all
-from planespotter.search.worker import Worker
+from planespotter.storage.files import reporting_faults
 
 
 @dataclass(frozen=True)
@@ -24,20 +24,20 @@ def dry_run(request: Request) -> DryRun:
     """Open each scene that a run would, and check Beam's options, but write nothing."""
     with reporting_faults(f"{request.out}: cannot be read", UsageError):
         folder = ResultFolder.at(request.out)
-        night = request.triage(folder)
+        plan = request.triage(folder)
     if request.beam_flags:
         from planespotter.pipeline.job import checked_options
 
-        checked_options(request, folder, night)
-    worker = Worker(request.choices, request.period, folder.parts(night.run.search.key, night.kept))
-    forecasts, refused, done, left_out = [], [], night.run.reused, night.run.left_out
-    for plan in map(worker.settle, night.scenes, survey_all(night.scenes, request.choices)):
-        if isinstance(plan, ScenePlan):
-            forecasts.append(forecast(plan, request.choices))
-        elif plan.left_out:
+        checked_options(request, folder, plan)
+    worker = Worker(request.choices, request.period, folder.parts(plan.run.search.key, plan.kept))
+    forecasts, refused, done, left_out = [], [], plan.run.reused, plan.run.left_out
+    for each in map(worker.settle, plan.scenes, survey_all(plan.scenes, request.choices)):
+        if isinstance(each, ScenePlan):
+            forecasts.append(forecast(each, request.choices))
+        elif each.left_out:
             left_out += 1
-        elif plan.reused:
+        elif each.reused:
             done += 1
         else:
-            refused.append(plan)
+            refused.append(each)
     return DryRun(forecasts, refused, done, left_out)

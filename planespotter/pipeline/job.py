@@ -7,16 +7,16 @@ from pathlib import Path
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 
+from planespotter.detection.worker import Worker
 from planespotter.pipeline import dataflow
 from planespotter.pipeline.options import beam_options, runner_of
 from planespotter.pipeline.request import Request
 from planespotter.results.attempts import Attempts
 from planespotter.results.folder import ResultFolder
-from planespotter.results.storage import reporting_faults
-from planespotter.results.triage import Night
+from planespotter.results.triage import RunPlan
 from planespotter.schemas.errors import PlanespotterError, UsageError
 from planespotter.schemas.run import RunRecord
-from planespotter.search.worker import Worker
+from planespotter.storage.files import reporting_faults
 from planespotter.transforms.search import SearchScenes
 
 # Beam warns that in-memory workers do not run in parallel. That is so for Python code, but GDAL,
@@ -26,35 +26,35 @@ logging.getLogger("apache_beam.runners.portability.fn_api_runner.fn_runner").add
 )
 
 
-def checked_options(request: Request, folder: ResultFolder, night: Night) -> PipelineOptions:
-    options = beam_options(request.beam_flags, request.workers, len(night.scenes))
+def checked_options(request: Request, folder: ResultFolder, plan: RunPlan) -> PipelineOptions:
+    options = beam_options(request.beam_flags, request.workers, len(plan.scenes))
     if runner_of(options) == "dataflow":
-        scenes = [scene.address for scene in night.scenes if not scene.verdict]
+        scenes = [scene.uri for scene in plan.scenes if not scene.verdict]
         dataflow.check(
             options,
-            [folder.address, *filter(None, [request.choices.custom_model]), *scenes],
+            [folder.uri, *filter(None, [request.choices.custom_model]), *scenes],
             request.gpu,
         )
     return options
 
 
 def build(
-    request: Request, folder: ResultFolder, night: Night, options: PipelineOptions
+    request: Request, folder: ResultFolder, plan: RunPlan, options: PipelineOptions
 ) -> beam.Pipeline:
     """The job writes the merged files itself, so no launcher need outlive it."""
     worker = Worker(
         request.choices,
         request.period,
-        folder.parts(night.run.search.key, night.kept),
+        folder.parts(plan.run.search.key, plan.kept),
         _attempts(request, folder),
         needs_gpu=bool(request.gpu),
     )
-    on_dataflow, run = runner_of(options) == "dataflow", night.run
+    on_dataflow, run = runner_of(options) == "dataflow", plan.run
     try:
         pipeline = beam.Pipeline(options=options)
     except ValueError as error:
         raise UsageError(" ".join(str(error).split())) from None
-    if not night.scenes:
+    if not plan.scenes:
         _ = (
             pipeline
             | beam.Impulse()
@@ -63,7 +63,7 @@ def build(
         return pipeline
     _ = (
         pipeline
-        | "Scenes" >> beam.Create(night.scenes)
+        | "Scenes" >> beam.Create(plan.scenes)
         | "Search"
         >> SearchScenes(
             worker, dataflow.accelerator_hint(request.gpu) if request.gpu and on_dataflow else None
@@ -75,28 +75,28 @@ def build(
     return pipeline
 
 
-def run_job(request: Request, folder: ResultFolder, night: Night) -> RunRecord:
-    options = checked_options(request, folder, night)
+def run_job(request: Request, folder: ResultFolder, plan: RunPlan) -> RunRecord:
+    options = checked_options(request, folder, plan)
     on_dataflow = runner_of(options) == "dataflow"
     with tempfile.TemporaryDirectory() as scratch:
         if on_dataflow:
             dataflow.complete(options, request.gpu, Path(scratch))
-        pipeline = build(request, folder, night, options)
+        pipeline = build(request, folder, plan, options)
         with reporting_faults(f"{request.out}: cannot write results here", UsageError):
-            folder.begin(night.run, night.skipped)
+            folder.begin(plan.run, plan.skipped)
         if request.retry:
-            _attempts(request, folder).pardon()
+            _attempts(request, folder).reset()
         result = pipeline.run()
     if on_dataflow and not request.wait:
-        return night.run
+        return plan.run
     result.wait_until_finish()
-    run = folder.run(night.run.id)
+    run = folder.run(plan.run.id)
     if not (run and run.finished):
         raise PlanespotterError(
-            f"{folder.address}: the job ended without writing its results. See the runner's logs."
+            f"{folder.uri}: the job ended without writing its results. See the runner's logs."
         )
     return run
 
 
 def _attempts(request: Request, folder: ResultFolder) -> Attempts:
-    return Attempts(f"{folder.address}/parts/in-flight", request.timeout_s)
+    return Attempts(f"{folder.uri}/parts/in-flight", request.timeout_s)

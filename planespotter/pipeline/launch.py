@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager, nullcontext
 
 from planespotter.pipeline.request import Request
 from planespotter.results.folder import ResultFolder
-from planespotter.results.storage import reporting_faults
 from planespotter.schemas.errors import PlanespotterError, UsageError
 from planespotter.schemas.run import RunRecord
+from planespotter.storage.files import reporting_faults
 
 Watcher = Callable[[int], AbstractContextManager[object]]
 """Given the number of scenes to look at, it watches the job for as long as it runs."""
@@ -21,16 +21,16 @@ def launch(request: Request, watch: Watcher = nullcontext) -> RunRecord:
     """Return the run's record, which is unfinished if the job was only submitted."""
     with reporting_faults(f"{request.out}: cannot write results here", UsageError):
         folder = ResultFolder.at(request.out)
-        night = request.triage(folder)
+        plan = request.triage(folder)
     with reporting_faults(
-        f"{folder.address}: the run stopped, and a rerun will carry on", PlanespotterError
+        f"{folder.uri}: the run stopped, and a rerun will carry on", PlanespotterError
     ):
-        if not (night.scenes or request.from_template):
+        if not (plan.scenes or request.from_template):
             request.check_beam_flags()
-            folder.begin(night.run, night.skipped)
-            return folder.finish([], night.run)
+            folder.begin(plan.run, plan.skipped)
+            return folder.finish([], plan.run)
         # Importing Beam takes longer than an idle night.
         from planespotter.pipeline.job import run_job
 
-        with watch(len(night.scenes)):
-            return run_job(request, folder, night)
+        with watch(len(plan.scenes)):
+            return run_job(request, folder, plan)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
+from planespotter.detection.choices import Choices
 from planespotter.results.folder import ResultFolder
-from planespotter.results.triage import Night, OnChange, triage
+from planespotter.results.triage import OnChange, RunPlan, triage
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.records import Scene
 from planespotter.schemas.run import Period, Settings
 from planespotter.schemas.settings import DEFAULT_TIMEOUT_S
-from planespotter.search.choices import Choices
 
 MAX_WORKERS = 1024
 
@@ -59,7 +59,7 @@ class Request:
 
             beam_options(self.beam_flags, self.workers, len(self.scenes))
 
-    def triage(self, folder: ResultFolder) -> Night:
+    def triage(self, folder: ResultFolder) -> RunPlan:
         chosen = self.choices
         settings = Settings(
             threshold=chosen.threshold,

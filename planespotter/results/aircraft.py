@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from planespotter.geo.airports import airport_codes
-from planespotter.results import storage
 from planespotter.results.commit import Commit
 from planespotter.results.formats import GeoJsonWriter, GeoParquetWriter
 from planespotter.results.geopackage import searched_layer, write_geopackage
 from planespotter.results.manifest import Entry, Manifest
 from planespotter.results.overlaps import Rows
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA
+from planespotter.storage import files
 
 AIRCRAFT_PARQUET = "aircraft.parquet"
 AIRCRAFT_GEOJSON, AIRCRAFT_GEOPACKAGE = COPIES = "aircraft.geojson", "aircraft.gpkg"
@@ -34,16 +34,16 @@ def with_airports(table: pa.Table) -> pa.Table:
 def files_in(folder: str) -> dict[int, str]:
     """Return the address of each partition."""
     whole = f"{folder}/{AIRCRAFT_PARQUET}"
-    if storage.is_file(whole):
+    if files.is_file(whole):
         return {0: whole}
     numbered = filter(
-        None, (re.fullmatch(r"part-(\d+)\.parquet", name) for name in storage.names_in(whole))
+        None, (re.fullmatch(r"part-(\d+)\.parquet", name) for name in files.names_in(whole))
     )
     return {int(found[1]): f"{whole}/{found[0]}" for found in numbered}
 
 
-def read_file(address: str, columns: Sequence[str] = AIRCRAFT_SCHEMA.names) -> pa.Table:
-    table = pq.read_table(pa.BufferReader(storage.read(address) or b""), columns=columns)
+def read_file(uri: str, columns: Sequence[str] = AIRCRAFT_SCHEMA.names) -> pa.Table:
+    table = pq.read_table(pa.BufferReader(files.read(uri) or b""), columns=columns)
     return table.cast(pa.schema(map(AIRCRAFT_SCHEMA.field, columns)))
 
 
@@ -73,7 +73,7 @@ def rewrite(
         source = None if everything else present.get(partition)
         kept = {entry.scene for entry in members[partition] if source} - stale
         in_place = source == f"{folder}/{name}" and (
-            split or all(storage.is_file(f"{folder}/{copy}") for copy in COPIES)
+            split or all(files.is_file(f"{folder}/{copy}") for copy in COPIES)
         )
         if in_place and len(kept) == len(members[partition]) == before[partition]:
             continue

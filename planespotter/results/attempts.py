@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from planespotter.results import storage
 from planespotter.schemas.errors import DeadlySceneError, SceneError
-from planespotter.schemas.records import MAX_STRIKES, Scene
+from planespotter.schemas.records import MAX_FAILURES, Scene
+from planespotter.storage import files
 
 Result = TypeVar("Result")
 
@@ -57,18 +57,18 @@ class Attempts:
     def run(self, scene: Scene, step: object, work: Callable[[], Result]) -> Result:
         key = hashlib.sha256(repr((scene.name, scene.stamp, step)).encode()).hexdigest()[:24]
         mark = f"{self.folder}/{key}"
-        deaths = int(storage.read(mark) or 0)
-        if deaths >= MAX_STRIKES:
+        deaths = int(files.read(mark) or 0)
+        if deaths >= MAX_FAILURES:
             raise DeadlySceneError(f"its worker died {deaths} times while reading it.")
         with _turns.take(alone=deaths > 0):
-            storage.write(mark, str(deaths + 1).encode(), durable=False)
+            files.write(mark, str(deaths + 1).encode(), durable=False)
             try:
                 return _within(self.timeout_s, work)
             finally:
-                storage.remove(mark)
+                files.remove(mark)
 
-    def pardon(self) -> None:
-        storage.remove_folder(self.folder)
+    def reset(self) -> None:
+        files.remove_folder(self.folder)
 
 
 class _Helper:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import IO
 
-from planespotter.results import storage
+from planespotter.storage import files
 
 
 class Commit:
@@ -20,35 +20,35 @@ class Commit:
 
     def create(self, name: str) -> AbstractContextManager[IO[bytes]]:
         self._steps.append((draft := str(len(self._steps)), name))
-        return storage.create(f"{self._staging}/{draft}")
+        return files.create(f"{self._staging}/{draft}")
 
     def remove(self, name: str) -> None:
         self._steps.append((None, name))
 
     def seal(self) -> None:
         if self._steps:
-            storage.write(self._journal, json.dumps(self._steps).encode())
+            files.write(self._journal, json.dumps(self._steps).encode())
 
     def settle(self) -> None:
         """Carry out a sealed commit, and discard an unsealed one. Safe to repeat."""
-        for draft, name in json.loads(storage.read(self._journal) or "[]"):
+        for draft, name in json.loads(files.read(self._journal) or "[]"):
             target = f"{self._folder}/{name}"
-            if draft and storage.is_file(f"{self._staging}/{draft}"):
-                storage.move(f"{self._staging}/{draft}", target)
-            elif not draft and storage.is_file(target):
-                storage.remove(target)
-        storage.remove(self._journal)
-        storage.remove_folder(self._staging)
+            if draft and files.is_file(f"{self._staging}/{draft}"):
+                files.move(f"{self._staging}/{draft}", target)
+            elif not draft and files.is_file(target):
+                files.remove(target)
+        files.remove(self._journal)
+        files.remove_folder(self._staging)
 
     @property
     def interrupted(self) -> bool:
-        return storage.is_file(self._journal)
+        return files.is_file(self._journal)
 
 
 @contextmanager
 def committing(folder: str) -> Iterator[Commit]:
     """Hold the folder against other runs, and commit what the block stages if it succeeds."""
-    with storage.lock(f"{folder}/.lock"):
+    with files.lock(f"{folder}/.lock"):
         commit = Commit(folder)
         commit.settle()
         try:

@@ -10,8 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from planespotter.geo import addresses
-from planespotter.results import aircraft, manifest, storage, tally
+from planespotter.results import aircraft, manifest, tally
 from planespotter.results.commit import Commit, committing
 from planespotter.results.formats import GeoParquetWriter
 from planespotter.results.manifest import Entry, Manifest
@@ -22,6 +21,7 @@ from planespotter.schemas.columns import SCENES_SCHEMA
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.records import SceneResult
 from planespotter.schemas.run import RunRecord, Totals
+from planespotter.storage import files, uris
 
 SCENES_PARQUET, RUN_JSON = "scenes.parquet", "run.json"
 OWN_NAMES = (
@@ -39,25 +39,21 @@ _SIDECAR_STYLES = {"aircraft.qml": "aircraft", "scenes.qml": "searched"}
 
 @dataclass(frozen=True)
 class ResultFolder:
-    address: str
+    uri: str
 
     @classmethod
     def at(cls, typed: str) -> "ResultFolder":
         """Open a folder, finishing any commit that a kill interrupted."""
-        folder = cls(addresses.normalise(typed).rstrip("/"))
-        if addresses.is_web(folder.address) or not (
-            addresses.is_local(typed) or typed.startswith("gs://")
-        ):
-            raise UsageError(
-                f"{addresses.public_name(typed)}: results go in a folder, or under gs://."
-            )
-        if Commit(folder.address).interrupted:
-            with committing(folder.address):
+        folder = cls(uris.normalise(typed).rstrip("/"))
+        if uris.is_web(folder.uri) or not (uris.is_local(typed) or typed.startswith("gs://")):
+            raise UsageError(f"{uris.public_name(typed)}: results go in a folder, or under gs://.")
+        if Commit(folder.uri).interrupted:
+            with committing(folder.uri):
                 pass
         return folder
 
     def parts(self, search: str = "", kept: Iterable[str] = ()) -> Parts:
-        return Parts(f"{self.address}/parts", search, tuple(kept))
+        return Parts(f"{self.uri}/parts", search, tuple(kept))
 
     def last_run(self) -> RunRecord | None:
         """Return the run that last wrote the merged files."""
@@ -65,22 +61,22 @@ class ResultFolder:
 
     def required_run(self) -> RunRecord:
         if (run := self.last_run()) is None:
-            raise UsageError(f"{self.address}: not a result folder, as it has no {RUN_JSON}.")
+            raise UsageError(f"{self.uri}: not a result folder, as it has no {RUN_JSON}.")
         return run
 
     def run(self, run_id: str | None = None) -> RunRecord | None:
         """Return a run, finished or not. By default, the one that started last."""
-        names = [f"{run_id}.json"] if run_id else storage.names_in(f"{self.address}/runs")
+        names = [f"{run_id}.json"] if run_id else files.names_in(f"{self.uri}/runs")
         return self._record(f"runs/{names[-1]}") if names else None
 
     def begin(self, run: RunRecord, skipped: Sequence[str]) -> None:
         """Record that a run has started, and which of its inputs need no search."""
         if skipped:
-            storage.write(f"{self.address}/{_skipped(run)}", json.dumps(skipped).encode())
-        storage.write(f"{self.address}/runs/{run.id}.json", _json(run))
+            files.write(f"{self.uri}/{_skipped(run)}", json.dumps(skipped).encode())
+        files.write(f"{self.uri}/runs/{run.id}.json", _json(run))
 
     def manifest(self) -> Manifest:
-        content = storage.read(f"{self.address}/{SCENES_PARQUET}")
+        content = files.read(f"{self.uri}/{SCENES_PARQUET}")
         try:
             return (
                 {}
@@ -89,7 +85,7 @@ class ResultFolder:
             )
         except (pa.ArrowException, KeyError):
             raise UsageError(
-                f"{self.address}/{SCENES_PARQUET}: damaged, or saved by another program. "
+                f"{self.uri}/{SCENES_PARQUET}: damaged, or saved by another program. "
                 "Restore it, "
                 "or delete it and run over every scene, which reuses their stored results."
             ) from None
@@ -98,7 +94,7 @@ class ResultFolder:
         """Return a `done` scene's aircraft, down to the lowest stored score."""
         if (table := self.parts().table(str(entry.search), str(entry.fingerprint))) is None:
             raise UsageError(
-                f"{self.address}/parts: the stored result of {entry.scene} is missing. "
+                f"{self.uri}/parts: the stored result of {entry.scene} is missing. "
                 "Search it again with --retry, or withdraw it with `planespotter forget`."
             )
         return table
@@ -106,7 +102,7 @@ class ResultFolder:
     def finish(self, results: Iterable[SceneResult], run: RunRecord) -> RunRecord:
         """Merge a run's scenes with whatever the folder holds by now. Safe to repeat."""
         unique = {result.scene: result for result in results}.values()  # runners may repeat work
-        with committing(self.address) as commit:
+        with committing(self.uri) as commit:
             if (done := self.run(run.id)) and done.finished:
                 return done
             last = self.last_run()
@@ -138,7 +134,7 @@ class ResultFolder:
             reused = sum(each.reused and merged[each.scene].status == "done" for each in unique)
             run = tally.with_inputs(run, inputs, reused=reused, left_out=len(unique) - len(news))
             # Skipped scenes are counted only now: a new threshold or neighbour changes their rows.
-            skipped = json.loads(storage.read(f"{self.address}/{_skipped(run)}") or "[]")
+            skipped = json.loads(files.read(f"{self.uri}/{_skipped(run)}") or "[]")
             rows = sum(merged[name].aircraft or 0 for name in skipped if name in merged)
             commit.remove(_skipped(run))
             in_use = {entry.search for entry in merged.values() if entry.status == "done"} - {
@@ -162,7 +158,7 @@ class ResultFolder:
     def editing(self) -> Iterator[Manifest]:
         """Yield the manifest, and bring every merged file into line with the changes made to it."""
         self.required_run()
-        with committing(self.address) as commit:
+        with committing(self.uri) as commit:
             run, old = self.required_run(), self.manifest()
             yield (edited := dict(old))
             self._stage(commit, old, edited, run, everything=False)
@@ -173,7 +169,7 @@ class ResultFolder:
         self, commit: Commit, old: Manifest, new: Manifest, run: RunRecord, everything: bool
     ) -> None:
         rows = Rows(new.values(), self.stored, run.settings.threshold)
-        aircraft.rewrite(commit, self.address, old, new, rows, everything)
+        aircraft.rewrite(commit, self.uri, old, new, rows, everything)
         if new != old or not old:
             with (
                 commit.create(SCENES_PARQUET) as file,
@@ -181,13 +177,13 @@ class ResultFolder:
             ):
                 parquet.write(manifest.to_table(new))
         for name, layer in _SIDECAR_STYLES.items():
-            if not storage.is_file(f"{self.address}/{name}"):  # the user may have restyled it
+            if not files.is_file(f"{self.uri}/{name}"):  # the user may have restyled it
                 with commit.create(name) as file:
                     file.write(style(layer).encode())
 
     def _record(self, name: str) -> RunRecord | None:
-        file = f"{self.address}/{name}"
-        if (content := storage.read(file)) is None:
+        file = f"{self.uri}/{name}"
+        if (content := files.read(file)) is None:
             return None
         try:
             return RunRecord.model_validate_json(content)
@@ -211,9 +207,8 @@ def _json(run: RunRecord) -> bytes:
 
 def _is_gone(name: str) -> bool:
     """A web server's silence proves nothing, and an unsupported scheme never had a file."""
-    if addresses.is_web(name):
+    if uris.is_web(name):
         return False
     return not (
-        (addresses.is_local(name) or name.startswith("gs://"))
-        and addresses.filesystem(name).exists(name)
+        (uris.is_local(name) or name.startswith("gs://")) and uris.filesystem(name).exists(name)
     )

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from planespotter.geo import addresses
 from planespotter.results.folder import ResultFolder
 from planespotter.results.manifest import WITHDRAWN, Manifest
 from planespotter.schemas.errors import UsageError
+from planespotter.storage import uris
 
 
 def forget(folder: ResultFolder, scenes: Sequence[str], undo: bool = False) -> list[str]:
@@ -26,12 +26,12 @@ def forget(folder: ResultFolder, scenes: Sequence[str], undo: bool = False) -> l
 
 
 def _find(manifest: Manifest, typed: str) -> str:
-    if (name := addresses.public_name(addresses.normalise(typed))) in manifest:
+    if (name := uris.public_name(uris.normalise(typed))) in manifest:
         return name
     matches = [each for each in manifest if each.endswith(f"/{typed}")]
     if len(matches) != 1:
         raise UsageError(
-            f"{addresses.public_name(typed)}: {len(matches)} stored scenes have that name. "
+            f"{uris.public_name(typed)}: {len(matches)} stored scenes have that name. "
             "Give it as in scenes.parquet."
         )
     return matches[0]

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from planespotter.geo import addresses
-from planespotter.geo.archive.dates import name_acquisitions
+from planespotter.catalog.dates import name_acquisitions
 from planespotter.schemas.columns import SCENES_SCHEMA
-from planespotter.schemas.records import MAX_STRIKES, SceneResult, Status, Timing
+from planespotter.schemas.records import MAX_FAILURES, SceneResult, Status, Timing
+from planespotter.storage import uris
 
 WITHDRAWN = "withdrawn with `planespotter forget`."
 SET_ASIDE = " Set aside until it changes, or until --retry."
@@ -139,7 +139,7 @@ def updated(
             manifest[new.scene] = _succeeding(before, new, is_gone)
         else:
             # The first scene of a file name goes by that alone, so its ids hold anywhere.
-            name = addresses.base_name(new.scene)
+            name = uris.base_name(new.scene)
             manifest[new.scene] = replace(new, id_seed=new.scene if name in seeds else name)
             seeds.add(manifest[new.scene].id_seed)
         if new.status == "done" and not (before and before.fingerprint == new.fingerprint):
@@ -157,7 +157,7 @@ def _succeeding(before: Entry, new: Entry, is_gone: Callable[[str], bool]) -> En
         new, id_seed=before.id_seed, partition=before.partition if new.status == "done" else None
     )
     if new.status == "failed" and unchanged:
-        new = replace(new, strikes=min(before.strikes + new.strikes, MAX_STRIKES))
+        new = replace(new, strikes=min(before.strikes + new.strikes, MAX_FAILURES))
     if (
         before.status == "unsuitable"
         and before.fingerprint

@@ -10,7 +10,7 @@ import pyarrow as pa
 import shapely
 
 from planespotter.geo import areas, boxes
-from planespotter.geo.pairs import one_to_one, overlaps
+from planespotter.geo.pairing import one_to_one, overlaps
 from planespotter.geo.plane import Plane
 from planespotter.results.acquisitions import Acquisitions
 from planespotter.results.manifest import Entry, reaches

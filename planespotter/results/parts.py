@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from planespotter.geo.tiles import Rect
-from planespotter.results import storage
+from planespotter.geo.windows import Rect
 from planespotter.schemas.records import BlockResult, SceneResult
+from planespotter.storage import files
 
 _FACTS = ("reason", "smallest_m", "searched_km2", "cloud_share")
 
@@ -30,12 +30,14 @@ class Parts:
 
     def save_block(self, fingerprint: str, result: BlockResult) -> None:
         content = io.BytesIO()
-        np.savez(content, sightings=result.sightings, imaged=np.frombuffer(result.imaged, np.uint8))
+        np.savez(
+            content, detections=result.detections, imaged=np.frombuffer(result.imaged, np.uint8)
+        )
         with suppress(FileNotFoundError):  # another run has just finished the scene
-            storage.write(self._block(fingerprint, result.core), content.getvalue())
+            files.write(self._block(fingerprint, result.core), content.getvalue())
 
     def load_block(self, fingerprint: str, core: Rect) -> BlockResult | None:
-        if (content := storage.read(self._block(fingerprint, core))) is None:
+        if (content := files.read(self._block(fingerprint, core))) is None:
             return None
         with np.load(io.BytesIO(content)) as arrays:
             return BlockResult(core, arrays["sightings"], arrays["imaged"].tobytes())
@@ -49,11 +51,9 @@ class Parts:
         content = io.BytesIO()
         table = result.aircraft.replace_schema_metadata({"facts": json.dumps(facts)})
         pq.write_table(table, content, compression="zstd", write_statistics=False)
-        storage.write(
-            f"{self.folder}/{self.search}/{result.fingerprint}.parquet", content.getvalue()
-        )
+        files.write(f"{self.folder}/{self.search}/{result.fingerprint}.parquet", content.getvalue())
         if had_blocks:
-            storage.remove_folder(f"{self.folder}/{self.search}/{result.fingerprint}.blocks")
+            files.remove_folder(f"{self.folder}/{self.search}/{result.fingerprint}.blocks")
         return replace(result, search=self.search)
 
     def recall(self, result: SceneResult) -> SceneResult | None:
@@ -67,7 +67,7 @@ class Parts:
 
     def table(self, search: str, fingerprint: str) -> pa.Table | None:
         """Return a scene's aircraft, best first, down to the lowest stored score."""
-        if (content := storage.read(f"{self.folder}/{search}/{fingerprint}.parquet")) is None:
+        if (content := files.read(f"{self.folder}/{search}/{fingerprint}.parquet")) is None:
             return None
         return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 

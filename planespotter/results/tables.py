@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from planespotter.results import storage
 from planespotter.schemas.errors import UsageError
+from planespotter.storage import files
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
@@ -17,7 +17,7 @@ def write_table(table: pa.Table, file: Path) -> None:
     suffix = file.suffix.lower()
     if suffix not in (".csv", ".parquet"):
         raise UsageError(f"{file}: choose a name that ends in .csv or .parquet.")
-    with storage.create(str(file.absolute())) as stream:
+    with files.create(str(file.absolute())) as stream:
         if suffix == ".parquet":
             pq.write_table(table, stream, compression="zstd")
         else:

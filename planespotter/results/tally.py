@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from planespotter.results.manifest import SET_ASIDE, Entry
-from planespotter.schemas.records import MAX_STRIKES
+from planespotter.schemas.records import MAX_FAILURES
 from planespotter.schemas.run import MAX_PROBLEMS, Problem, RunRecord, Totals
 
 
@@ -23,7 +23,7 @@ def with_inputs(run: RunRecord, entries: Collection[Entry], **more: int) -> RunR
         Problem(
             scene=each.scene,
             status=each.status,
-            reason=f"{each.reason}{SET_ASIDE * (each.strikes >= MAX_STRIKES)}",
+            reason=f"{each.reason}{SET_ASIDE * (each.strikes >= MAX_FAILURES)}",
         )
         for each in entries
         if each.status != "done"

@@ -12,7 +12,7 @@ from planespotter.results.folder import ResultFolder
 from planespotter.results.manifest import Entry
 from planespotter.schemas.costs import core_hours, priced
 from planespotter.schemas.errors import UsageError
-from planespotter.schemas.records import MAX_STRIKES, Scene
+from planespotter.schemas.records import MAX_FAILURES, Scene
 from planespotter.schemas.run import RunRecord, Search, Settings
 from planespotter.schemas.version import VERSION
 
@@ -20,7 +20,7 @@ OnChange = Literal["stop", "reprocess", "keep"]
 
 
 @dataclass(frozen=True)
-class Night:
+class RunPlan:
     scenes: list[Scene]
     """Those that are new, changed or failed, or that cannot be told unchanged without opening."""
     run: RunRecord
@@ -38,7 +38,7 @@ def triage(
     settings: Settings,
     on_change: OnChange,
     retry: bool,
-) -> Night:
+) -> RunPlan:
     last, manifest = folder.last_run(), folder.manifest()
     if last and last.search != search and last.totals.done and on_change == "stop":
         raise UsageError(_difference(folder, last, search, list(manifest.values())))
@@ -82,7 +82,7 @@ def triage(
     run = tally.with_inputs(
         run, skipped, reused=statuses.done, set_aside=statuses.failed, left_out=left_out
     )
-    return Night(
+    return RunPlan(
         wanted,
         run.model_copy(update={"inputs": run.inputs.model_copy(update={"aircraft": 0})}),
         kept,
@@ -94,7 +94,7 @@ def _stands(entry: Entry, searches: set[str], search_changed: bool) -> bool:
     if entry.status == "done":
         return entry.search in searches
     # What was too coarse, or outside the area, may suit the new search.
-    return entry.strikes >= MAX_STRIKES if entry.status == "failed" else not search_changed
+    return entry.strikes >= MAX_FAILURES if entry.status == "failed" else not search_changed
 
 
 def _difference(
@@ -112,7 +112,7 @@ def _difference(
         if entry.gsd_m
     )
     return (
-        f"{folder.address}: its {last.totals.done:,} searched scenes came from another search: "
+        f"{folder.uri}: its {last.totals.done:,} searched scenes came from another search: "
         f"{'; '.join(changes)}. "
         f"Add `--on-change reprocess` to search them again ({last.totals.searched_km2:,.1f} km2, "
         f"{priced(hours)}), "

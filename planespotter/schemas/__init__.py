@@ -1,1 +1,1 @@
-"""Records, output columns and the model's description."""
+"""Records, output columns and the model's configuration."""

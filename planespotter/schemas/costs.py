@@ -1,6 +1,6 @@
 """A rough price for a search, from the rates in docs/speed.md."""
 
-from planespotter.schemas.description import ModelDescription
+from planespotter.schemas.model import ModelDescription
 
 _CPU_S_PER_SWEPT_MEGAPIXEL = 0.033
 

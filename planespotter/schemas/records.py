@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from planespotter.schemas.errors import DeadlySceneError, SceneError, UnsuitableSceneError
 
 Status = Literal["done", "failed", "unsuitable"]
-MAX_STRIKES = 3
+MAX_FAILURES = 3
 """A scene that fails, hangs or kills its worker this often is set aside."""
 
-SIGHTING = np.dtype([("box", "f8", 4), ("score", "f8"), ("pose", "f8", 3), ("truncated", "?")])
-Sightings: TypeAlias = NDArray[np.void]
+DETECTION = np.dtype([("box", "f8", 4), ("score", "f8"), ("pose", "f8", 3), ("truncated", "?")])
+Detections: TypeAlias = NDArray[np.void]
 """Possible aircraft, in a level's pixels. A pose is nose angle, length and wingspan, or NaN."""
 
 
@@ -45,7 +45,7 @@ class Scene:
 
     name: str
     """Its path or address without any access token, and so fit for outputs and messages."""
-    address: str = field(repr=False)
+    uri: str = field(repr=False)
     timing: Timing = Timing()
     """From the user, a catalog or a sidecar, and so trusted over the file itself."""
     named_timing: Timing = Timing()
@@ -61,7 +61,7 @@ class Scene:
 @dataclass(frozen=True, eq=False)
 class BlockResult:
     core: tuple[int, int, int, int]
-    sightings: Sightings
+    detections: Detections
     imaged: bytes
     """The part of the block's core that shows ground, as WKB in the level's pixels."""
 
@@ -100,7 +100,7 @@ class SceneResult:
         cls, scene: Scene, timing: Timing, error: SceneError, gsd_m: float | None = None
     ) -> Self:
         failed = not isinstance(error, UnsuitableSceneError)
-        strikes = MAX_STRIKES if isinstance(error, DeadlySceneError) else int(failed)
+        strikes = MAX_FAILURES if isinstance(error, DeadlySceneError) else int(failed)
         status: Status = "failed" if failed else "unsuitable"
         return cls(
             scene.name, status, str(error), timing, gsd_m=gsd_m, strikes=strikes, stamp=scene.stamp

@@ -1,1 +1,1 @@
-"""Labels, drawn aircraft, augmentation, mining and evaluation."""
+"""Training: labels, synthetic data, sampling, losses, hard-negative mining and tuning."""

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from planespotter.geo import boxes
-from planespotter.geo.addresses import RASTER_SUFFIXES
 from planespotter.schemas.errors import UsageError
+from planespotter.storage.uris import RASTER_SUFFIXES
 from planespotter.training.labels.coco import read_coco
 from planespotter.training.labels.photos import Photo, read_backgrounds
 from planespotter.training.labels.vector import read_vector

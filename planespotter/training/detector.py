@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
-from planespotter.schemas.description import ModelDescription
+from planespotter.evaluation.metrics import calibrate
+from planespotter.schemas.model import ModelDescription
 from planespotter.training import proposer, verifier
 from planespotter.training.dataset import Dataset
 from planespotter.training.labels.chips import Chips
 from planespotter.training.loop import Report, echoed, make_batch
-from planespotter.training.metrics import calibrate
 from planespotter.training.mining import mine
 from planespotter.training.run import Run
-from planespotter.training.supply import Supply
+from planespotter.training.sampling import PictureSampler
 from planespotter.training.validation import validate
 
 log = logging.getLogger(__name__)
@@ -50,11 +50,13 @@ def train_proposer(run: Run, data: Dataset, report: Report | None = None) -> Non
         return
     validation = []
     if data.val and not report:
-        held_out = partial(proposer.sample, Supply(data.val, 0, rng := run.rng()), design, rng)
+        held_out = partial(
+            proposer.sample, PictureSampler(data.val, 0, rng := run.rng()), design, rng
+        )
         validation = [make_batch(held_out, stage.batch_size) for _ in range(_VALIDATION_BATCHES)]
     rng = run.rng(trainer.progress.step)
-    supply = Supply(data.train, stage.drawn_share, rng, run.recipe.stray_share)
-    sample = partial(proposer.sample, supply, design, rng)
+    sampler = PictureSampler(data.train, stage.drawn_share, rng, run.recipe.stray_share)
+    sample = partial(proposer.sample, sampler, design, rng)
     trainer.run(echoed(sample, rng), validation, stage.steps, report or run.reporter(trainer))
 
 
@@ -64,22 +66,22 @@ def _train_verifier(run: Run, data: Dataset, chips: Sequence[Chips]) -> int:
     round_steps = -(-stage.steps // run.recipe.mining_rounds)
     validation = []
     if data.val and not trainer.finished:
-        held_out = verifier.Sampler(Supply(data.val, 0, rng := run.rng()), [], [], rng)
+        held_out = verifier.Sampler(PictureSampler(data.val, 0, rng := run.rng()), [], [], rng)
         validation = [make_batch(held_out, stage.batch_size) for _ in range(_VALIDATION_BATCHES)]
     while not trainer.finished:
         step = trainer.progress.step
         rng = run.rng(step)
-        supply = Supply(photos, stage.drawn_share, rng)
+        sampler = PictureSampler(photos, stage.drawn_share, rng)
         count = min(len(photos), round_steps * _STEPS_PER_MINED_PHOTO, _MOST_MINED_PHOTOS)
         real = (photos[index].load() for index in rng.permutation(len(photos))[:count])
-        drawn = (supply.draw_afresh() for _ in range(int(count * _DRAWN_PER_MINED_PHOTO)))
+        drawn = (sampler.draw_afresh() for _ in range(int(count * _DRAWN_PER_MINED_PHOTO)))
         taught = step > 0 or bool(run.description.weights)
         limit = min(count * _MISTAKES_PER_PHOTO, _MOST_MISTAKES)
         mistakes = mine(run.detector(), chain(real, drawn), limit, rng, verified=taught)
         log.info("verifier: mined %d hard negatives from %d photos", len(mistakes), count)
         until = min((step // round_steps + 1) * round_steps, stage.steps)
         trainer.run(
-            echoed(verifier.Sampler(supply, mistakes, chips, rng), rng),
+            echoed(verifier.Sampler(sampler, mistakes, chips, rng), rng),
             validation,
             until,
             run.reporter(trainer),

@@ -8,8 +8,8 @@ import tomli_w
 from matplotlib.figure import Figure
 from optuna.trial import TrialState
 
-from planespotter.results import storage
 from planespotter.schemas.errors import PlanespotterError
+from planespotter.storage import files
 from planespotter.training.space import Space
 
 
@@ -22,7 +22,7 @@ def write_findings(study: optuna.Study, space: Space, out: Path) -> optuna.trial
         )
     best = space.recipe(study.best_params)
     settings = best.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    storage.write(str(out / "recipe.toml"), tomli_w.dumps(settings).encode())
+    files.write(str(out / "recipe.toml"), tomli_w.dumps(settings).encode())
     _plot(study, out / "importance.png")
     return study.best_trial
 

@@ -7,16 +7,17 @@ from itertools import count
 
 import numpy as np
 
+from planespotter.detection.proposals import propose
+from planespotter.detection.sliding_window import slide
+from planespotter.detection.verification import glance_at, judge
 from planespotter.geo import boxes
-from planespotter.geo.patches import Patch
-from planespotter.geo.suppress import suppress
+from planespotter.geo.nms import suppress
+from planespotter.model.calibration import sigmoid
 from planespotter.model.detector import Detector
-from planespotter.model.encoding import LOGIT, crop_squares, sigmoid
+from planespotter.model.encoding import LOGIT, crop_squares
+from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Boxes, Floats, Pixels
 from planespotter.schemas.settings import DEFAULT_TILE_PX
-from planespotter.search.propose import propose
-from planespotter.search.verify import glance_at, judge
-from planespotter.search.windows import slide
 from planespotter.training.augment import log_uniform, resense
 from planespotter.training.pictures import Picture
 
@@ -40,7 +41,9 @@ class Mistake:
 
     def crop(self) -> Pixels:
         """Return it as the verifier sees it."""
-        return glance_at(Patch.whole(self.picture.pixels))(crop_squares(self.picture.decoys[0]))
+        return glance_at(Patch.whole(self.picture.pixels))(
+            crop_squares(self.picture.distractors[0])
+        )
 
 
 def mine(
@@ -91,9 +94,9 @@ def _suspects(
 
 def _candidates(detector: Detector, view: Patch, picture: Picture) -> tuple[Boxes, Floats]:
     if detector.description.architecture.tile:
-        sightings = slide(detector, view, view.rect, _nominal_gsd_m(picture))
-        sightings = sightings[suppress(sightings["box"], sightings["score"])]
-        return sightings["box"], sightings["score"]
+        detections = slide(detector, view, view.rect, _nominal_gsd_m(picture))
+        detections = detections[suppress(detections["box"], detections["score"])]
+        return detections["box"], detections["score"]
     found, logits = propose(detector, view, view.rect, DEFAULT_TILE_PX, min_score=_CANDIDATE_SCORE)
     return found, sigmoid(logits)
 
@@ -117,7 +120,7 @@ def _surroundings(picture: Picture, box: Boxes) -> Picture:
     scale = min(1, _KEPT_PX / size)
     side = 2 * int(size * scale * _KEPT_CONTEXT / 2)
     # A whole-pixel centre keeps the pixels as sharp as the aircraft's that they are set against.
-    view = replace(picture, decoys=box[None]).view(
+    view = replace(picture, distractors=box[None]).view(
         boxes.centres(box).round(), side, scale, 0, False
     )
     near = boxes.shared_area(view.boxes, np.array([0, 0, side, side])) > 0

@@ -38,13 +38,15 @@ class Picture:
     """Aircraft x points x (x, y)."""
     poses: Floats
     """Aircraft x (angle of the nose, length, wingspan), NaN where not known."""
-    decoys: Boxes
+    distractors: Boxes
     """Places that look like aircraft and are not."""
     _halvings: list[np.ndarray] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
-    def of(cls, pixels: Pixels, outlines: ArrayLike, poses: ArrayLike, decoys: ArrayLike) -> Self:
-        shapes = ((outlines, (-1, _OUTLINE_POINTS, 2)), (poses, (-1, 3)), (decoys, (-1, 4)))
+    def of(
+        cls, pixels: Pixels, outlines: ArrayLike, poses: ArrayLike, distractors: ArrayLike
+    ) -> Self:
+        shapes = ((outlines, (-1, _OUTLINE_POINTS, 2)), (poses, (-1, 3)), (distractors, (-1, 4)))
         return cls(pixels, *(np.asarray(values, float).reshape(shape) for values, shape in shapes))
 
     @classmethod
@@ -79,12 +81,12 @@ class Picture:
         # Bilinear sampling blurs, and a network would learn that whatever is sharp is small.
         sampling = cv2.INTER_CUBIC if scale * 2**level > 0.7 else cv2.INTER_LINEAR
         pixels = cv2.warpAffine(self._halved(level), matrix, (side, side), flags=sampling)
-        decoy_centres = boxes.centres(self.decoys) @ linear.T + shift
+        decoy_centres = boxes.centres(self.distractors) @ linear.T + shift
         return Picture(
             np.asarray(pixels, np.uint8),
             self.outlines @ linear.T + shift,
             self.poses * [flip, scale, scale] + [angle, 0, 0],
-            boxes.from_centres(decoy_centres, boxes.sizes(self.decoys) * scale),
+            boxes.from_centres(decoy_centres, boxes.sizes(self.distractors) * scale),
         )
 
     def cut(self, keep: Boxes) -> "Picture":

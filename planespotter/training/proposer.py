@@ -9,10 +9,10 @@ from planespotter.geo import boxes
 from planespotter.schemas.architecture import Architecture
 from planespotter.schemas.arrays import Floats, Pixels
 from planespotter.training.augment import cut_near, log_uniform, random_view, resense
-from planespotter.training.heads import count, default, ssd, yolo
-from planespotter.training.heads.crop import CROP_PX, centred_inside
+from planespotter.training.losses import count, default, ssd, yolo
+from planespotter.training.losses.crop import CROP_PX, centred_inside
 from planespotter.training.pictures import Picture
-from planespotter.training.supply import Supply
+from planespotter.training.sampling import PictureSampler
 
 AIRCRAFT_PX = (8.0, 70.0)
 """The sizes to learn. A light aircraft is about 8 px on the finest level."""
@@ -27,9 +27,11 @@ def objective(design: Architecture) -> ModuleType:
     return count if design.tile == "count" else _HEADS[design.head]
 
 
-def sample(supply: Supply, design: Architecture, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+def sample(
+    sampler: PictureSampler, design: Architecture, rng: np.random.Generator
+) -> tuple[Pixels, Floats]:
     """Return one crop and its target."""
-    picture = supply.draw()
+    picture = sampler.draw()
     if len(picture.boxes) and rng.random() < 0.8:
         chosen = picture.boxes[rng.integers(len(picture.boxes))]
         size = max(float(boxes.long_sides(chosen)), 1)

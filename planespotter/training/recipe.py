@@ -7,8 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from planespotter.schemas.architecture import Architecture
-from planespotter.schemas.description import ModelDescription
 from planespotter.schemas.errors import UsageError
+from planespotter.schemas.model import ModelDescription
 
 Optimiser = Literal["adamw", "sgd", "rmsprop"]
 Schedule = Literal["cosine", "step", "constant"]

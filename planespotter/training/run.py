@@ -16,9 +16,9 @@ from planespotter.model.export import as_function, write_model
 from planespotter.model.folder import DESCRIPTION_FILE, read_description, weights_file
 from planespotter.model.networks import Net
 from planespotter.model.pretrained import load_pretrained
-from planespotter.results import storage
-from planespotter.schemas.description import ModelDescription
 from planespotter.schemas.errors import UsageError
+from planespotter.schemas.model import ModelDescription
+from planespotter.storage import files
 from planespotter.training.board import Board
 from planespotter.training.loop import Report, Trainer
 from planespotter.training.recipe import Recipe, Stage
@@ -101,6 +101,6 @@ def _claim(out: Path, signature: str) -> None:
             f"{out}: it already holds a model, which would be lost. Choose a new folder."
         )
     try:
-        storage.write(str(mark), signature.encode())
+        files.write(str(mark), signature.encode())
     except OSError as error:
         raise UsageError(f"{out}: cannot write a model here: {error.strerror}.") from None

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from planespotter.geo.patches import Patch
-from planespotter.geo.suppress import suppress
+from planespotter.detection.image import search_image
+from planespotter.detection.proposals import propose
+from planespotter.evaluation import sheets
+from planespotter.evaluation.metrics import Tally, match
+from planespotter.geo.nms import suppress
 from planespotter.model.detector import Detector
+from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Boxes, Floats, Pixels
 from planespotter.schemas.settings import DEFAULT_TILE_PX
-from planespotter.search.image import search_image
-from planespotter.search.propose import propose
-from planespotter.training import sheets
 from planespotter.training.labels.photos import Photo
-from planespotter.training.metrics import Tally, match
 
 _SHOWN_PHOTOS, _SHOWN_PX = 8, 384
 _LOW_SCORE = 0.15

@@ -7,16 +7,16 @@ import numpy as np
 from keras import ops
 
 from planespotter.geo import boxes
-from planespotter.geo.patches import Patch
 from planespotter.model import encoding
 from planespotter.model.encoding import AXIS, BOX, CROP_PX, EXTENT, LOGIT, NOSE, VERIFIER_CHANNELS
+from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Boxes, Floats, Pixels
 from planespotter.training.augment import cut_near, log_uniform, random_view, resense
 from planespotter.training.labels.chips import Chips
 from planespotter.training.mining import OTHER_OBJECT_IOU, Mistake
 from planespotter.training.pictures import Picture
 from planespotter.training.proposer import box_weights
-from planespotter.training.supply import Supply
+from planespotter.training.sampling import PictureSampler
 
 _SAME_OBJECT_IOU = 0.42
 _CHIP_SHARE, _MINED_SHARE = 0.04, 0.3
@@ -37,12 +37,12 @@ class Sampler:
 
     def __init__(
         self,
-        supply: Supply,
+        sampler: PictureSampler,
         mistakes: Sequence[Mistake],
         chips: Sequence[Chips],
         rng: np.random.Generator,
     ) -> None:
-        self._supply, self._chips, self._rng = supply, chips, rng
+        self._sampler, self._chips, self._rng = sampler, chips, rng
         self._mistakes = [
             each
             for each in mistakes
@@ -58,10 +58,12 @@ class Sampler:
             picture = self._mistakes[
                 np.searchsorted(self._odds, rng.random() * self._odds[-1])
             ].picture
-            return _example(picture, picture.decoys[0], rng)
-        picture, kind = self._supply.draw(), rng.random()
-        if kind < 0.15 and len(picture.decoys):
-            return _example(picture, picture.decoys[rng.integers(len(picture.decoys))], rng)
+            return _example(picture, picture.distractors[0], rng)
+        picture, kind = self._sampler.draw(), rng.random()
+        if kind < 0.15 and len(picture.distractors):
+            return _example(
+                picture, picture.distractors[rng.integers(len(picture.distractors))], rng
+            )
         if not len(picture.boxes):
             anywhere = boxes.from_centres(
                 rng.random(2) * picture.size, np.array([log_uniform(rng, 8, 70)])

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import apache_beam as beam
 
-from planespotter.geo.archive.listing import list_scenes
+from planespotter.catalog.listing import list_scenes
+from planespotter.detection.choices import check_choices
+from planespotter.detection.worker import Worker
 from planespotter.results.dicts import as_dicts, group_key
 from planespotter.schemas.settings import DEFAULT_TILE_PX
-from planespotter.search.choices import check_choices
-from planespotter.search.worker import Worker
 from planespotter.transforms.search import SearchScenes
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import apache_beam as beam
 
+from planespotter.detection.block import Block
+from planespotter.detection.worker import Piece, Worker
 from planespotter.schemas.records import Scene, SceneResult
-from planespotter.search.block import Block
-from planespotter.search.worker import Piece, Worker
 from planespotter.transforms.progress import count
 
 

@@ -8,10 +8,10 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from xstatic.pkg import leaflet
 
-from planespotter.results.selection import Selection
+from planespotter.detection.choices import Choices
+from planespotter.review.selection import Selection
 from planespotter.schemas.errors import PlanespotterError
 from planespotter.schemas.version import VERSION
-from planespotter.search.choices import Choices
 from planespotter.web import detection, review
 from planespotter.web.guard import Guard
 

@@ -6,8 +6,8 @@ from typing import Any
 import shapely
 
 from planespotter.results.acquisitions import Acquisitions
-from planespotter.results.imagery import Imagery
 from planespotter.results.manifest import Entry
+from planespotter.review.imagery import Imagery
 from planespotter.schemas.errors import SceneError, UsageError
 
 _LISTED = 300

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, UploadFile
 from pydantic import BaseModel, Field
 
+from planespotter.detection.choices import Choices
 from planespotter.model.runtime import core_count
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA, meanings
-from planespotter.schemas.description import LOWEST_SCORE
-from planespotter.search.choices import Choices
-from planespotter.search.upload import MAX_MEGAPIXELS, MAX_PHOTO_MEGAPIXELS, search_upload
+from planespotter.schemas.model import LOWEST_SCORE
 from planespotter.web.guard import MAX_UPLOAD_BYTES
+from planespotter.web.upload import MAX_MEGAPIXELS, MAX_PHOTO_MEGAPIXELS, search_upload
 
 _MEANING = meanings(AIRCRAFT_SCHEMA)
 

@@ -15,17 +15,17 @@ from fastapi.responses import FileResponse, JSONResponse, Response
 from pydantic import AfterValidator, BaseModel
 from starlette.background import BackgroundTask
 
-from planespotter.analysis.labels import write_labels
 from planespotter.geo.areas import long_sides_m
-from planespotter.results.corrections import outlines
-from planespotter.results.export import export_aircraft
-from planespotter.results.imagery import Imagery
-from planespotter.results.selection import Selection
 from planespotter.results.styles import SCORE_COLOURS
+from planespotter.review.corrections import outlines
+from planespotter.review.export import export_aircraft
+from planespotter.review.imagery import Imagery
+from planespotter.review.selection import Selection
+from planespotter.review.session import ReviewSession
 from planespotter.schemas.arrays import Floats
 from planespotter.schemas.decisions import Corners
+from planespotter.training.labels.reviewed import write_labels
 from planespotter.web.catalogue import Catalogue
-from planespotter.web.desk import Desk
 from planespotter.web.tiles import draw_tile
 
 _MOST_OUTLINES = 1500  # in one view; more are drawn as crowds
@@ -57,12 +57,12 @@ class Addition(BaseModel):
 
 def routes(selection: Selection) -> APIRouter:
     router, imagery, lock = APIRouter(prefix="/api"), Imagery.of(selection), threading.Lock()
-    desk, catalogue = Desk(selection, imagery), Catalogue(selection.scenes, imagery)
+    session, catalogue = ReviewSession(selection, imagery), Catalogue(selection.scenes, imagery)
 
     @router.get("/run")
     def run() -> dict[str, Any]:
-        name = selection.folder.address.rpartition("/")[2]
-        return {"name": name, "threshold": desk.threshold, "colours": SCORE_COLOURS}
+        name = selection.folder.uri.rpartition("/")[2]
+        return {"name": name, "threshold": session.threshold, "colours": SCORE_COLOURS}
 
     @router.get("/acquisitions")
     def acquisitions(containing: str = "") -> dict[str, Any]:
@@ -88,14 +88,14 @@ def routes(selection: Selection) -> APIRouter:
         bounds = west, south, east, north
         with lock:
             rows, decided = (
-                desk.waiting_in(acquisition, bounds),
-                desk.decided_in(acquisition, bounds),
+                session.waiting_in(acquisition, bounds),
+                session.decided_in(acquisition, bounds),
             )
         if len(rows) + len(decided) <= _MOST_OUTLINES:
-            return JSONResponse({"aircraft": desk.undecided(rows) + decided, "crowds": []})
-        reported = rows[desk.candidates.scores[rows] >= desk.threshold]
+            return JSONResponse({"aircraft": session.undecided(rows) + decided, "crowds": []})
+        reported = rows[session.candidates.scores[rows] >= session.threshold]
         confirmed = [each["corners"][0] for each in decided if each["review"] != "rejected"]
-        points = np.vstack([desk.candidates.lonlat[reported], *confirmed])
+        points = np.vstack([session.candidates.lonlat[reported], *confirmed])
         return JSONResponse({"aircraft": [], "crowds": _crowds(points, east - west)})
 
     @router.get("/queue")
@@ -105,10 +105,10 @@ def routes(selection: Selection) -> APIRouter:
         skip: int = 0,
     ) -> dict[str, Any]:
         with lock:
-            rows, unseen = desk.queue(acquisition, precision)
-            tally = desk.tally()
+            rows, unseen = session.queue(acquisition, precision)
+            tally = session.tally()
         return {
-            "next": desk.undecided(rows[[skip % len(rows)]])[0] if len(rows) else None,
+            "next": session.undecided(rows[[skip % len(rows)]])[0] if len(rows) else None,
             "left": len(rows),
             "tally": tally,
             "unseen": unseen and asdict(unseen),
@@ -117,17 +117,17 @@ def routes(selection: Selection) -> APIRouter:
     @router.post("/decide")
     def decide(choice: Choice) -> dict[str, Any]:
         with lock:
-            return desk.decide(choice.id, choice.accept, choice.corners)
+            return session.decide(choice.id, choice.accept, choice.corners)
 
     @router.post("/add")
     def add(addition: Addition) -> dict[str, Any]:
         with lock:
-            return desk.add(addition.acquisition, addition.corners)
+            return session.add(addition.acquisition, addition.corners)
 
     @router.post("/undo")
     def undo() -> dict[str, Any]:
         with lock:
-            subject, item = desk.undo()
+            subject, item = session.undo()
         return {"id": subject, "aircraft": item}
 
     @router.get("/export/{name}")

@@ -6,11 +6,11 @@ import pytest
 from affine import Affine
 
 import planespotter
-from planespotter.analysis.offset import offset_of_pictures
+from planespotter.analysis.alignment import offset_of_pictures
 from planespotter.geo.plane import Plane
-from planespotter.geo.views import NorthUp, View
+from planespotter.review.views import NorthUp, View
 from planespotter.schemas.records import Timing
-from planespotter.training.drawn.airport import GRID, draw_airport
+from planespotter.training.synthetic.airport import GRID, draw_airport
 from tests.kit.results import plane_at, scene, store
 from tests.kit.scenes import command, noise, plan_of, write_scene
 
@@ -37,11 +37,11 @@ def test_displaced_scenes_are_matched_through_their_imagery(tmp_path):
 def test_without_imagery_the_aircraft_give_the_offset_and_size_and_heading_tell_them_apart(
     tmp_path,
 ):
-    stands = [(0, 0), (70, 10), (130, -40), (-90, 55), (-200, 0), (-300, 0)]
-    later = [plane_at(x + 12, y - 7) for x, y in stands[:4]]
+    parking = [(0, 0), (70, 10), (130, -40), (-90, 55), (-200, 0), (-300, 0)]
+    later = [plane_at(x + 12, y - 7) for x, y in parking[:4]]
     later += [plane_at(-188, -7, heading=200.0), plane_at(-288, -7, size=62)]
     store(
-        tmp_path, scene("a.tif", [plane_at(*each) for each in stands], 1), scene("b.tif", later, 2)
+        tmp_path, scene("a.tif", [plane_at(*each) for each in parking], 1), scene("b.tif", later, 2)
     )
     rows, _ = changes(tmp_path, "2024-05-01", "sat-20240502")
     assert Counter(rows.change) == {"stayed": 4, "left": 2, "arrived": 2}

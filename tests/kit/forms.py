@@ -10,7 +10,7 @@ from rasterio.enums import ColorInterp, Resampling
 from rasterio.rpc import RPC
 from rasterio.warp import calculate_default_transform, reproject
 
-from planespotter.training.drawn.airport import CRS, GRID
+from planespotter.training.synthetic.airport import CRS, GRID
 from tests.kit.scenes import on_globe, write_scene
 
 COLLAR_PX = 320

@@ -8,8 +8,8 @@ from affine import Affine
 from PIL import Image
 
 from planespotter.geo import boxes
-from planespotter.training.drawn.airport import GRID
-from planespotter.training.drawn.scene import SIDE_PX, draw_picture
+from planespotter.training.synthetic.airport import GRID
+from planespotter.training.synthetic.scene import SIDE_PX, draw_picture
 from tests.kit.scenes import shapes_on_globe, write_scene
 
 

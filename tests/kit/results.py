@@ -10,8 +10,8 @@ import shapely
 from planespotter.geo import areas, boxes
 from planespotter.geo.plane import Plane
 from planespotter.results.folder import ResultFolder
-from planespotter.results.selection import Selection
 from planespotter.results.triage import triage
+from planespotter.review.selection import Selection
 from planespotter.schemas.columns import FOUND_SCHEMA
 from planespotter.schemas.records import SceneResult, Timing
 from planespotter.schemas.run import Search, Settings

@@ -9,13 +9,13 @@ import rasterio
 import shapely
 from click.testing import CliRunner
 
+from planespotter.catalog.listing import scene_at
 from planespotter.cli.main import main
-from planespotter.geo.archive.listing import scene_at
+from planespotter.detection.plan import survey
 from planespotter.geo.georeference import EARTH, transformer
-from planespotter.geo.survey import survey
-from planespotter.schemas.description import ModelDescription
+from planespotter.schemas.model import ModelDescription
 from planespotter.schemas.settings import SearchSettings
-from planespotter.training.drawn.airport import CRS, GRID
+from planespotter.training.synthetic.airport import CRS, GRID
 
 COMMAND = (sys.executable, "-m", "planespotter")
 

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planespotter import UsageError
-from planespotter.geo.patches import Patch
-from planespotter.geo.tiles import STRIDE_PX
+from planespotter.geo.windows import STRIDE_PX
 from planespotter.model import encoding, networks
 from planespotter.model.folder import SAVED_MODEL, SHIPPED_MODEL, read_description, weights_file
 from planespotter.model.saved import load_detector
+from planespotter.raster.patches import Patch
 from planespotter.schemas.architecture import Architecture
 
 
@@ -66,8 +66,8 @@ def test_answers_decode_to_what_was_encoded(angle, shift, width, height):
         ]
     )
     assert encoding.decode_boxes(answer[encoding.BOX], origin, 20) == pytest.approx(box, abs=1e-9)
-    (decoded,), (sureness,) = encoding.decode_angles(answer[None])
-    assert (np.cos(decoded - angle), sureness) == pytest.approx((1, 1))
+    (decoded,), (confidence,) = encoding.decode_angles(answer[None])
+    assert (np.cos(decoded - angle), confidence) == pytest.approx((1, 1))
 
 
 def test_a_bad_model_folder_is_named(tmp_path):

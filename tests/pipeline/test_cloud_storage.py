@@ -10,10 +10,9 @@ import pandas as pd
 import pytest
 
 import planespotter
-from planespotter.geo import addresses
+from planespotter.detection.choices import check_choices
 from planespotter.model.folder import SHIPPED_MODEL, read_description
-from planespotter.results import storage
-from planespotter.search.choices import check_choices
+from planespotter.storage import files, uris
 from tests.kit.buckets import STALL_S
 from tests.kit.scenes import command, write_scene
 
@@ -75,7 +74,7 @@ def test_a_cog_costs_few_requests_and_is_fetched_once(
 
 @pytest.mark.parametrize("fault", [429, 503, "stall", "cut"])
 def test_a_passing_fault_is_ridden_out(gcs, scene, airport_file, monkeypatch, fault):
-    monkeypatch.setattr(addresses, "STORAGE_TIMEOUT_S", STALL_S / 2)
+    monkeypatch.setattr(uris, "STORAGE_TIMEOUT_S", STALL_S / 2)
     reads, struck = count(), []
     gcs.fault = lambda _, span: (
         (struck.append(fault) or fault) if span and next(reads) == 3 else None
@@ -100,13 +99,13 @@ def test_a_lock_is_waited_for_unless_its_holder_is_long_dead(gcs, monkeypatch, h
     waits = []
 
     def wait(_seconds):
-        waits.append(storage.is_file("gs://bucket/.lock"))
-        storage.remove("gs://bucket/.lock")
+        waits.append(files.is_file("gs://bucket/.lock"))
+        files.remove("gs://bucket/.lock")
 
-    monkeypatch.setattr(storage, "time", SimpleNamespace(time=time.time, sleep=wait))
-    with storage.lock("gs://bucket/.lock"):
+    monkeypatch.setattr(files, "time", SimpleNamespace(time=time.time, sleep=wait))
+    with files.lock("gs://bucket/.lock"):
         assert waits == [holder == "alive"]
-    assert not storage.is_file("gs://bucket/.lock")
+    assert not files.is_file("gs://bucket/.lock")
 
 
 def test_a_model_recalibrated_in_place_is_fetched_again(gcs):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from affine import Affine
 
-from planespotter.training.drawn.airport import CRS, GRID
+from planespotter.training.synthetic.airport import CRS, GRID
 from tests.kit.scenes import command, noise, shapes_on_globe, write_scene
 
 SIDE = 200

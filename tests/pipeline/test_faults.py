@@ -10,9 +10,9 @@ import time
 import pytest
 
 import planespotter
-from planespotter.results import storage
+from planespotter.detection import worker
 from planespotter.results.folder import ResultFolder
-from planespotter.search import worker
+from planespotter.storage import files
 from tests.kit.scenes import COMMAND, command, noise, process, rows, wide_scene, write_scene
 
 pytestmark = pytest.mark.filterwarnings("ignore::planespotter.SceneWarning")
@@ -89,7 +89,7 @@ def test_a_full_disk_leaves_the_last_good_files(
         return open("/dev/full" if doomed else name, mode, buffering=0)
 
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "open", full, raising=False)
+        patch.setattr(files, "open", full, raising=False)
         result = command("detect", scene, "-o", out)
     assert (result.exit_code, "No space left" in result.stderr) == (1, True)
     assert sorted(rows(out).id) == sorted(before.id)
@@ -162,7 +162,7 @@ def test_a_scene_that_hangs_fails_and_the_run_ends(airport_file, tmp_path):
 DIE_ON_POISON = """
 import os, signal, sys, time
 from planespotter.cli.main import main
-from planespotter.search import worker
+from planespotter.detection import worker
 real = worker.survey
 def survey(scene, *rest):
     time.sleep(0.2 if "poison" in scene.name else 0.5)

@@ -11,9 +11,9 @@ import shapely
 from apache_beam.testing.util import assert_that, equal_to
 
 import planespotter
+from planespotter.detection import worker
 from planespotter.geo import boxes
-from planespotter.geo.raster.reader import Reader
-from planespotter.search import worker
+from planespotter.raster.reader import Reader
 from tests.kit.scenes import nearest_m, noise, on_globe, shapes_on_globe, write_scene
 
 

@@ -6,7 +6,7 @@ from affine import Affine
 
 import planespotter
 from planespotter.results import aircraft
-from planespotter.training.drawn.airport import GRID
+from planespotter.training.synthetic.airport import GRID
 from tests.kit.scenes import command, rows, shapes_on_globe, write_scene
 
 

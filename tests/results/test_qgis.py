@@ -12,7 +12,7 @@ from PIL import Image
 import planespotter
 from planespotter.geo import boxes
 from planespotter.results.styles import SCORE_COLOURS
-from planespotter.training.drawn.airport import draw_airport
+from planespotter.training.synthetic.airport import draw_airport
 from tests.kit.scenes import command, write_scene
 
 QGIS = Path(os.environ.get("QGIS_PREFIX", Path(__file__).parents[2] / "build/qgis"))

@@ -9,18 +9,18 @@ import pytest
 from safetensors.numpy import save_file
 
 from planespotter import UsageError
+from planespotter.detection.proposals import propose
 from planespotter.geo import boxes
-from planespotter.geo.patches import Patch
-from planespotter.geo.suppress import suppress
-from planespotter.geo.tiles import STRIDE_PX
+from planespotter.geo.nms import suppress
+from planespotter.geo.windows import STRIDE_PX
 from planespotter.model.encoding import CELL_PX
 from planespotter.model.networks import Net, fold
 from planespotter.model.pretrained import load_pretrained
 from planespotter.model.saved import load_detector
+from planespotter.raster.patches import Patch
 from planespotter.schemas.architecture import Architecture, Backbone, Head
-from planespotter.search.propose import propose
-from planespotter.training.heads import ssd, yolo
-from planespotter.training.heads.crop import CROP_PX
+from planespotter.training.losses import ssd, yolo
+from planespotter.training.losses.crop import CROP_PX
 from planespotter.training.proposer import objective
 from planespotter.training.recipe import Recipe, Stage
 from planespotter.training.run import running

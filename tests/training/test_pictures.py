@@ -4,14 +4,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planespotter.geo import boxes
-from planespotter.geo.patches import Patch, rect_around
+from planespotter.raster.patches import Patch, rect_around
 from planespotter.training.augment import resense
-from planespotter.training.drawn import aircraft
-from planespotter.training.drawn.airframes import FAMILIES, design
-from planespotter.training.drawn.canvas import Canvas
+from planespotter.training.copy_paste import copy_paste
 from planespotter.training.pictures import Picture, hull
-from planespotter.training.strays import with_strays
-from planespotter.training.supply import Pool
+from planespotter.training.sampling import Pool
+from planespotter.training.synthetic import aircraft
+from planespotter.training.synthetic.airframes import FAMILIES, design
+from planespotter.training.synthetic.canvas import Canvas
 
 
 def white_on_black(family, angle):
@@ -77,7 +77,7 @@ def test_strays_are_small_and_labelled_where_they_land(seed):
     source = white_on_black(FAMILIES[0], 0.4)
     source.pixels[:] = source.pixels.clip(min=60)
     ground = Picture.empty(np.full((280, 280, 3), 60, np.uint8))
-    picture = with_strays(ground, lambda: source, np.random.default_rng(seed))
+    picture = copy_paste(ground, lambda: source, np.random.default_rng(seed))
     assert len(picture.boxes) >= 4
     assert boxes.long_sides(picture.boxes).max() < 20
     assert (ground.pixels == 60).all()

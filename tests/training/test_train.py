@@ -16,7 +16,7 @@ from planespotter.training.dataset import gather
 from planespotter.training.labels.chips import read_chips
 from planespotter.training.loop import Trainer, make_batch
 from planespotter.training.recipe import Stage
-from planespotter.training.supply import Supply
+from planespotter.training.sampling import PictureSampler
 from tests.kit.labels import pictures, write_coco
 from tests.kit.scenes import command
 
@@ -35,10 +35,10 @@ def labels(tmp_path_factory):
 
 def sampler(name, labels):
     rng = np.random.default_rng(0)
-    supply = Supply(gather([labels]).train, 0.3, rng)
+    sampler = PictureSampler(gather([labels]).train, 0.3, rng)
     if name == "proposer":
-        return (lambda: proposer.sample(supply, DEFAULT, rng)), proposer.objective(DEFAULT).loss
-    return verifier.Sampler(supply, [], [], rng), verifier.loss
+        return (lambda: proposer.sample(sampler, DEFAULT, rng)), proposer.objective(DEFAULT).loss
+    return verifier.Sampler(sampler, [], [], rng), verifier.loss
 
 
 @pytest.mark.parametrize("name", DEFAULT.networks)

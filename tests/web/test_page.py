@@ -29,8 +29,8 @@ def test_review_by_keyboard_survives_a_crash_and_exports(airport, tmp_path):
     )
     first, second, third = found.loc[(found.score - 0.5).abs().sort_values().index[:3]].itertuples()
     with browsing() as page:
-        with serving(out) as address:
-            page.goto(address)
+        with serving(out) as uri:
+            page.goto(uri)
             press(page)
             expect(page.locator("#verdict")).to_contain_text(f"Score {first.score:.1f}"[:7])
             expect(page.locator("#facts")).to_contain_text(NAME)
@@ -46,8 +46,8 @@ def test_review_by_keyboard_survives_a_crash_and_exports(airport, tmp_path):
         press(page, "r")
         expect(page.get_by_role("alert")).to_contain_text("does not answer")
 
-        with serving(out) as address:
-            page.goto(address)
+        with serving(out) as uri:
+            page.goto(uri)
             press(page)
             expect(page.locator("#progress")).to_contain_text(f"{len(found) - 3} left")
             page.fill("#precision", "90")
@@ -78,8 +78,8 @@ def test_review_by_keyboard_survives_a_crash_and_exports(airport, tmp_path):
 def test_a_crowd_opens_into_aircraft_and_the_mouse_draws_and_resizes(tmp_path):
     fleet = [plane_at(x * 50, y * 50) for x in range(-22, 22) for y in range(-22, 22)]
     store(tmp_path, scene("gone.tif", fleet, ground=(-1500, -1500, 1500, 1500)))
-    with browsing() as page, serving(tmp_path) as address:
-        page.goto(address)
+    with browsing() as page, serving(tmp_path) as uri:
+        page.goto(uri)
         press(page)
         expect(page.get_by_role("alert")).to_contain_text("gone.tif: no such file")
         page.keyboard.down("Shift")

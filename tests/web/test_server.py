@@ -10,7 +10,7 @@ from PIL import Image
 
 import planespotter
 from planespotter.geo import boxes
-from planespotter.training.drawn.airport import GRID
+from planespotter.training.synthetic.airport import GRID
 from tests.kit.scenes import noise, write_scene
 from tests.kit.servers import browsing, serving
 
@@ -23,7 +23,7 @@ def found(airport_file, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client(found):
-    with serving(found[0]) as address, httpx.Client(base_url=address, timeout=120) as client:
+    with serving(found[0]) as uri, httpx.Client(base_url=uri, timeout=120) as client:
         yield client
 
 

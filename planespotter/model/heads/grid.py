@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from planespotter.geo.tiles import STRIDE_PX
+from planespotter.geo.windows import STRIDE_PX
 from planespotter.model.encoding import CELL_PX, PROPOSER_CHANNELS, PROPOSER_UNIT_PX
 
 QUARTERS = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]], np.float32) * (STRIDE_PX - CELL_PX) / 2

@@ -4,7 +4,7 @@ from typing import Any
 
 from keras import ops
 
-from planespotter.geo.tiles import STRIDE_PX
+from planespotter.geo.windows import STRIDE_PX
 from planespotter.model.heads.grid import best_in_each_quarter, by_box
 from planespotter.model.parts import EMPTY_GROUND_LOGIT, Map, Parts
 

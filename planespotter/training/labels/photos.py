@@ -10,14 +10,14 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from planespotter.geo import boxes
-from planespotter.geo.addresses import public_name
-from planespotter.geo.levels import Pair, plan_level
-from planespotter.geo.raster.opening import open_raster
-from planespotter.geo.raster.reader import Reader
-from planespotter.geo.raster.rendering import Rendering, choose_rendering
-from planespotter.geo.tiles import Rect
+from planespotter.geo.windows import Rect
+from planespotter.raster.levels import Pair, plan_level
+from planespotter.raster.opening import open_raster
+from planespotter.raster.reader import Reader
+from planespotter.raster.rendering import Rendering, choose_rendering
 from planespotter.schemas.arrays import Boxes, Pixels
 from planespotter.schemas.errors import SceneError, UsageError
+from planespotter.storage.uris import public_name
 from planespotter.training.pictures import MIN_VISIBLE, Picture
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
@@ -75,23 +75,21 @@ def open_source(path: Path) -> Source:
 
 
 def raster_source(
-    address: str, rendering: Rendering, size: tuple[int, int], pixel_m: Pair
+    uri: str, rendering: Rendering, size: tuple[int, int], pixel_m: Pair
 ) -> tuple[Source, Pair]:
     """Return a raster as a search would see it, and its own pixels per pixel of the source."""
 
     def read(region: Region, factor: int) -> Pixels:
         try:
-            with Reader(address, rendering) as reader:
+            with Reader(uri, rendering) as reader:
                 return reader.read(
                     plan_level(size, pixel_m, (), factor), Rect(*region).divided(factor)
                 ).pixels
         except SceneError as error:
-            raise UsageError(f"{public_name(address)}: {error}") from None
+            raise UsageError(f"{public_name(uri)}: {error}") from None
 
     level = plan_level(size, pixel_m, (), 1)
-    return Source(
-        Path(public_name(address)), level.frame.width, level.frame.height, read
-    ), level.scale
+    return Source(Path(public_name(uri)), level.frame.width, level.frame.height, read), level.scale
 
 
 def _read_photograph(path: Path, region: Region, factor: int) -> Pixels:

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from planespotter.geo.archive.listing import list_scenes
+from planespotter.catalog.listing import list_scenes
+from planespotter.detection.plan import ScenePlan, survey
+from planespotter.evaluation.truth import Layer, read_layer
 from planespotter.geo.areas import on_globe
-from planespotter.geo.survey import ScenePlan, survey
-from planespotter.schemas.description import ModelDescription
 from planespotter.schemas.errors import UsageError
+from planespotter.schemas.model import ModelDescription
 from planespotter.schemas.settings import SearchSettings
-from planespotter.training.labels.layers import Layer, read_layer
 from planespotter.training.labels.photos import Photo, pieces, raster_source
 
 _SAME_GROUND = 0.5
@@ -44,7 +44,7 @@ def read_vector(file: Path, inputs: Sequence[str]) -> Iterator[Photo]:
     for plan, _, chosen in labelled.values():
         place = plan.georeference
         source, scale = raster_source(
-            plan.scene.address, plan.rendering, (place.width, place.height), place.pixel_size_m()
+            plan.scene.uri, plan.rendering, (place.width, place.height), place.pixel_size_m()
         )
         found = shapely.bounds(shapely.transform(layer.shapes[chosen], place.to_pixels))
         yield from pieces(source, found / np.tile(scale, 2), held_out=None)

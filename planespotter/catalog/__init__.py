@@ -1,0 +1,1 @@
+"""Listing scenes: folders, lists and STAC, with vendors' conventions and dates."""

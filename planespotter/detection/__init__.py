@@ -1,0 +1,1 @@
+"""From pixels to aircraft, without Beam: pyramid, proposals, verification and NMS."""

@@ -1,0 +1,1 @@
+"""Scoring detections against ground truth: matching, metrics, calibration and plots."""

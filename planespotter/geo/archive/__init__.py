@@ -1,1 +1,0 @@
-"""Find scenes, and learn what their surroundings say about them."""

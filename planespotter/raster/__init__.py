@@ -1,0 +1,1 @@
+"""Opening and reading rasters: pixels with their mask."""

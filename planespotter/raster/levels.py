@@ -1,0 +1,76 @@
+"""Choose the resolutions at which a scene is read, by distance on the ground."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from planespotter.geo.windows import Rect
+from planespotter.schemas.model import halvings_to_level
+
+_SQUARE_ENOUGH = 1.08
+_SHARPER_LEVELS = 2
+
+Pair = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Level:
+    """A scene at one resolution, with pixels that are square on the ground."""
+
+    overview: int | None
+    """Which of the file's overviews serves it."""
+    group: tuple[int, int]
+    """How many of those pixels, across and down, are averaged into one."""
+    squeeze: Pair
+    """What is left to make pixels square: averaged pixels per pixel of the level."""
+    scale: Pair
+    """The scene's own pixels per pixel of the level."""
+    frame: Rect
+    gsd_m: float
+
+    def halved(self) -> "Level":
+        """Return the level that averaging this one's own pixels in fours makes."""
+        (across, down), (x, y) = self.group, self.scale
+        group, scale = (2 * across, 2 * down), (2 * x, 2 * y)
+        return Level(
+            self.overview, group, self.squeeze, scale, self.frame.divided(2), 2 * self.gsd_m
+        )
+
+
+def plan_levels(
+    size: tuple[int, int], pixel_m: Pair, overviews: Sequence[tuple[int, int]], finest_m: float
+) -> tuple[Level, ...]:
+    """Return the level to sweep, then sharper ones for a closer look.
+
+    Levels are powers of two, which overviews serve directly; other ratios read far slower.
+    """
+    halvings = halvings_to_level(max(pixel_m), finest_m)
+    powers = range(halvings, max(halvings - _SHARPER_LEVELS, 0) - 1, -1)
+    return tuple(plan_level(size, pixel_m, overviews, 2**power) for power in powers)
+
+
+def plan_level(
+    size: tuple[int, int], pixel_m: Pair, overviews: Sequence[tuple[int, int]], factor: int
+) -> Level:
+    gsd_m = max(pixel_m) * factor
+    wanted = [gsd_m / each if max(pixel_m) / each > _SQUARE_ENOUGH else factor for each in pixel_m]
+    overview, stored, reduction = None, size, 1
+    for index, candidate in enumerate(overviews):
+        by = round(size[0] / candidate[0])
+        if by > reduction and factor % by == 0 and abs(size[0] / by - candidate[0]) <= 1:
+            overview, stored, reduction = index, candidate, by
+
+    def axis(index: int) -> tuple[int, float, float, int]:
+        """Return the group, squeeze, scale and length along one axis."""
+        remaining = wanted[index] / reduction
+        group = max(1, math.floor(remaining * 1.001))
+        squeeze = max(1, remaining / group)
+        return (
+            group,
+            squeeze,
+            size[index] / stored[index] * group * squeeze,
+            math.ceil(stored[index] / group / squeeze),
+        )
+
+    x, y = axis(0), axis(1)
+    return Level(overview, (x[0], y[0]), (x[1], y[1]), (x[2], y[2]), Rect(0, 0, x[3], y[3]), gsd_m)

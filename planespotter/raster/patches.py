@@ -1,0 +1,84 @@
+"""Pixels that know where they lie on a level."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from planespotter.geo.windows import Rect
+from planespotter.schemas.arrays import Boxes, Pixels
+
+_BAND_ROWS = 64  # shrunk at once, since padding a whole patch would copy it
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """All ground outside `rect` reads as black."""
+
+    pixels: Pixels
+    rect: Rect
+
+    @classmethod
+    def whole(cls, pixels: Pixels) -> Self:
+        return cls(pixels, Rect(0, 0, pixels.shape[1], pixels.shape[0]))
+
+    @classmethod
+    def blank(cls, rect: Rect) -> Self:
+        return cls(np.zeros((rect.height, rect.width, 3), np.uint8), rect)
+
+    def cut(self, rect: Rect) -> Pixels:
+        if (known := self.part(rect)).rect == rect:
+            return known.pixels
+        padded = self.blank(rect)
+        padded.paste(known)
+        return padded.pixels
+
+    def part(self, rect: Rect) -> "Patch":
+        """Return what it holds of `rect`, sharing its memory."""
+        inside = rect.within(self.rect)
+        return Patch(self.pixels[inside.relative_to(self.rect).slices], inside)
+
+    def paste(self, other: "Patch") -> None:
+        shared = other.part(self.rect)
+        if shared.pixels.size:
+            self.part(shared.rect).pixels[:] = shared.pixels
+
+    def coarser(self, by: int) -> "Patch":
+        """Average squares of pixels, on the grid of the whole level."""
+        if by == 1:
+            return self
+        rect = self.rect.divided(by)
+        bands = (
+            rect._replace(top=top, bottom=min(top + _BAND_ROWS, rect.bottom)).scaled(by)
+            for top in range(rect.top, rect.bottom, _BAND_ROWS)
+        )
+        return Patch(np.vstack([shrink(self.cut(band), by, by) for band in bands]), rect)
+
+    def resample(self, square: Boxes, side: int, height: int | None = None) -> Pixels:
+        """Return a box of ground, placed to a fraction of a pixel, as `side` pixels across."""
+        step = float(square[2] - square[0]) / side
+        by = max(1, round(step))
+        around = rect_around(square).grown(by).snapped(by)
+        pixels = shrink(self.cut(around), by, by)
+        # OpenCV puts a pixel's centre at 0, where boxes put its corner.
+        x, y = (square[:2] - around[:2] + step / 2) / by - 0.5
+        matrix = np.array([[step / by, 0, x], [0, step / by, y]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return np.asarray(
+            cv2.warpAffine(pixels, matrix, (side, height or side), flags=flags), np.uint8
+        )
+
+
+def rect_around(box: Boxes) -> Rect:
+    return Rect(int(box[0] // 1), int(box[1] // 1), int(box[2] // 1) + 1, int(box[3] // 1) + 1)
+
+
+def shrink(pixels: np.ndarray, columns: int, rows: int) -> np.ndarray:
+    """Average whole groups of pixels. The image's sides must be multiples of the group's."""
+    if columns == rows == 1:
+        return pixels
+    size = (pixels.shape[1] // columns, pixels.shape[0] // rows)
+    if columns == rows == 3 and pixels.dtype == np.uint8:  # the same values, three times as fast
+        return cv2.resize(cv2.blur(pixels, (3, 3)), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,1 @@
+"""Reviewers' decisions: storing them, applying them, and a review session."""

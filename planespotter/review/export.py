@@ -1,0 +1,70 @@
+"""Write a layer of polygons as one file, in the format that its suffix names."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from planespotter.geo.airports import Airports
+from planespotter.results.aircraft import in_row_groups
+from planespotter.results.formats import GeoJsonWriter, GeoParquetWriter
+from planespotter.results.geopackage import searched_layer, write_geopackage
+from planespotter.results.styles import style
+from planespotter.review.selection import Selection
+from planespotter.schemas.columns import REVIEWED_SCHEMA
+from planespotter.schemas.errors import UsageError
+from planespotter.storage import files
+
+
+def export_aircraft(selection: Selection, file: Path) -> int:
+    """Return the number of aircraft written."""
+    searched = {"searched": searched_layer(selection.scenes)}
+    return export("aircraft", REVIEWED_SCHEMA, selection.tables(), file, searched)
+
+
+def export_airports(airports: Airports, selection: Selection, file: Path) -> int:
+    """Write the extents that any searched ground touches, and return their number."""
+    grounds = shapely.STRtree(
+        shapely.from_wkb(np.array([each.geometry for each in selection.scenes], object))
+    )
+    touched = np.unique(grounds.query(airports.extents, predicate="intersects")[0])
+    schema = pa.schema({"airport": pa.string(), "name": pa.string(), "geometry": pa.binary()})
+    table = pa.table(
+        [airports.codes, airports.names, shapely.to_wkb(airports.extents)], schema=schema
+    )
+    return export("airports", schema, [table.take(touched)], file)
+
+
+def export(
+    layer: str,
+    schema: pa.Schema,
+    tables: Iterable[pa.Table],
+    file: Path,
+    companions: Mapping[str, pa.RecordBatchReader] | None = None,
+) -> int:
+    """Write a layer with its style, and return its length. Only a GeoPackage takes `companions`."""
+    suffix, lengths = file.suffix.lower(), []
+    if suffix not in (".geojson", ".parquet", ".gpkg"):
+        raise UsageError(f"{file}: choose a name that ends in .geojson, .gpkg or .parquet.")
+
+    def groups() -> Iterator[pa.Table]:
+        for table in tables:
+            lengths.append(len(table))
+            yield from in_row_groups(table.cast(schema))
+
+    with files.create(str(file.absolute())) as stream:
+        if suffix == ".gpkg":
+            batches = (batch for group in groups() for batch in group.to_batches())
+            rows = pa.RecordBatchReader.from_batches(schema, batches)
+            write_geopackage(stream, {layer: rows, **(companions or {})})
+            return sum(lengths)
+        writer = GeoJsonWriter(stream) if suffix == ".geojson" else GeoParquetWriter(stream, schema)
+        with closing(writer):
+            for group in groups():
+                writer.write(group)
+    if not (sidecar := file.with_suffix(".qml")).exists():
+        sidecar.write_text(style(layer), "utf-8")
+    return sum(lengths)

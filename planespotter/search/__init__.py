@@ -1,1 +1,0 @@
-"""One block of a scene, from pixels to aircraft, without Beam."""

@@ -1,0 +1,1 @@
+"""URIs, atomic writes and locks, on a disk or in a bucket."""

@@ -1,0 +1,1 @@
+"""Baselines that a detector is compared with: tile classifiers and a counter."""

@@ -1,1 +1,0 @@
-"""Airports and aircraft that the project draws itself, with exact labels."""

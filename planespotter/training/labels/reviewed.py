@@ -1,0 +1,96 @@
+"""Turn the ground that reviewers have looked at into labels for `train`."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+from PIL import Image
+
+from planespotter.detection.plan import ScenePlan
+from planespotter.geo import boxes
+from planespotter.geo.windows import Rect
+from planespotter.raster.reader import Reader
+from planespotter.review.imagery import Imagery
+from planespotter.review.selection import Selection
+from planespotter.schemas.arrays import Boxes, Mask, Pixels
+from planespotter.schemas.decisions import Decision
+from planespotter.schemas.errors import SceneError, UsageError
+from planespotter.training.labels.coco import write_coco
+from planespotter.training.pictures import MIN_VISIBLE
+
+_CHIP_PX = 768
+
+
+@dataclass
+class Written:
+    images: int = 0
+    aircraft: int = 0
+    unreviewed: int = 0
+    """The boxes that are the model's alone."""
+    skipped: list[str] = field(default_factory=list)
+    """A line for each scene that could not be read."""
+
+
+def write_labels(selection: Selection, imagery: Imagery, out: Path) -> Written:
+    """Write COCO labels, with an image of each square of ground that holds a decision."""
+    if out.exists() and any(out.iterdir()):
+        raise UsageError(f"{out}: it already holds files. Choose a new folder.")
+    chosen, decided = {entry.scene for entry in selection.scenes}, defaultdict(list)
+    for decision, entry in selection.decisions:
+        if entry.scene in chosen:
+            decided[entry].append(decision)
+    if not decided:
+        raise UsageError("Nothing has been reviewed yet. Review with `planespotter serve` first.")
+    acquisitions = {entry.acquisition for entry in decided}
+    shown = selection.only(
+        {each.scene for each in selection.scenes if each.acquisition in acquisitions}
+    )
+    aircraft, written = shown.table(("acquisition", "review", "geometry")), Written()
+    labelled: dict[str, Boxes] = {}
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=out.parent) as scratch:
+        (draft := Path(scratch) / "labels" / "images").mkdir(parents=True)
+        for entry, decisions in decided.items():
+            # An aircraft's one row may name a neighbouring scene, so take the whole acquisition's.
+            rows = aircraft.filter(pc.equal(aircraft["acquisition"], entry.acquisition))
+            try:
+                for pixels, labels, reviewed in _chips(imagery.view(entry).plan, decisions, rows):
+                    name = f"{entry.fingerprint}-{written.images}.png"
+                    Image.fromarray(pixels).save(draft / name, compress_level=1)
+                    labelled[name] = labels
+                    written.aircraft += len(labels)
+                    written.images += 1
+                    written.unreviewed += int((~reviewed).sum())
+            except SceneError as error:
+                written.skipped.append(f"{entry.scene}: {error}")
+        if not labelled:
+            raise UsageError(f"No reviewed scene can be read. {' '.join(written.skipped[:1])}")
+        write_coco(draft.parent, labelled)
+        draft.parent.replace(out)
+    return written
+
+
+def _chips(
+    plan: ScenePlan, decisions: Sequence[Decision], rows: pa.Table
+) -> Iterator[tuple[Pixels, Boxes, Mask]]:
+    """Yield each chip's pixels, its boxes, and which of those were reviewed."""
+    level, to_pixels = plan.levels[:2][-1], plan.georeference.to_pixels
+    shapes = shapely.transform(shapely.from_wkb(rows["geometry"]), to_pixels)
+    labels = shapely.bounds(shapes).reshape(-1, 4) / np.tile(level.scale, 2)
+    size = np.array(level.frame[2:])
+    cells = -(-size // _CHIP_PX)
+    spots = to_pixels(np.mean([each.corners for each in decisions], axis=1)) / level.scale
+    spots = spots[((spots >= 0) & (spots < size)).all(axis=1)]
+    with Reader(plan.scene.uri, plan.rendering) as reader:
+        for cell in np.unique((spots * cells // size).astype(int), axis=0):
+            rect = Rect(*(cell * size // cells).tolist(), *((cell + 1) * size // cells).tolist())
+            inside = labels.clip(rect[:2] * 2, rect[2:] * 2)
+            kept = boxes.areas(inside) > MIN_VISIBLE * boxes.areas(labels)
+            reviewed = rows["review"].is_valid().to_numpy()[kept]
+            yield reader.read(level, rect).pixels, inside[kept] - rect[:2] * 2, reviewed

@@ -1,0 +1,1 @@
+"""Each detection head's target encoding and loss."""

@@ -1,0 +1,1 @@
+"""Synthetic aircraft and distractors, rendered on real or generated ground."""

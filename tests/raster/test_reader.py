@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from affine import Affine
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from planespotter.geo.windows import Rect
+from planespotter.raster.levels import plan_levels
+from planespotter.raster.patches import Patch
+from planespotter.raster.reader import Reader
+from planespotter.training.synthetic.airport import GRID
+from tests.kit.scenes import noise, plan_of, write_scene
+
+
+@given(st.floats(0.02, 3.5), st.floats(0.3, 1), st.integers(500, 50_000), st.integers(0, 5))
+def test_levels_are_square_and_cover_the_scene(gsd_m, aspect, side, overview_count):
+    overviews = [(-(-side // 2**power),) * 2 for power in range(1, overview_count + 1)]
+    pixel_m = gsd_m * aspect, gsd_m
+    levels = plan_levels((side, side), pixel_m, overviews, 1.25)
+    assert 0.625 < levels[0].gsd_m <= max(1.25, gsd_m)
+    for level in levels:
+        assert np.multiply(level.scale, pixel_m) == pytest.approx([level.gsd_m] * 2, rel=0.14)
+        assert -1e-6 <= level.frame.width * level.scale[0] - side < level.scale[0] + 1e-6
+
+
+@pytest.fixture(scope="module", params=[(0.5, 0.5), (0.35, 0.5), (1, 1)])
+def plan(request, tmp_path_factory):
+    file = tmp_path_factory.mktemp("reader") / "scene.tif"
+    return plan_of(
+        write_scene(
+            file, noise(301, dtype=np.uint16), transform=GRID @ Affine.scale(*request.param)
+        )
+    )
+
+
+@settings(max_examples=25)
+@given(st.integers(-20, 50), st.integers(-20, 50), st.integers(21, 200), st.integers(21, 200))
+def test_a_window_is_that_part_of_the_whole(plan, left, top, width, height):
+    level, rect = plan.levels[0], Rect(left, top, left + width, top + height)
+    with Reader(plan.scene.uri, plan.rendering) as reader:
+        part, whole = (
+            reader.read(level, each).cut(rect).astype(int) for each in (rect, level.frame)
+        )
+    assert np.abs(part - whole).max() <= (0 if level.squeeze == (1, 1) else 3)
+
+
+@given(st.floats(20, 60), st.floats(20, 60), st.floats(8, 150))
+def test_a_crop_is_placed_to_a_fraction_of_a_pixel(left, top, side):
+    ramp = np.dstack([*np.meshgrid(np.arange(250), np.arange(250)), np.zeros((250, 250))]).astype(
+        np.uint8
+    )
+    crop = Patch.whole(ramp).resample(np.array([left, top, left + side, top + side]), 48)
+    assert crop.mean(axis=(0, 1))[:2] + 0.5 == pytest.approx(
+        [left + side / 2, top + side / 2], abs=0.55
+    )
+
+
+def test_bands_can_be_overruled(tmp_path):
+    file = write_scene(tmp_path / "scene.tif", noise(bands=4, dtype=np.uint16))
+    assert plan_of(file).rendering.bands == (3, 2, 1)
+    assert plan_of(file, bands=(4, 1, 2)).rendering.bands == (4, 1, 2)
+    assert "band 5" in plan_of(file, bands=(5, 1, 2)).reason
