@@ -17,7 +17,6 @@ from benchmarks import archives
 from benchmarks.measure import COMMAND, measure
 from benchmarks.sections import parser_of, run_sections
 from benchmarks.speed import detect
-from planespotter.catalog.dates import name_acquisitions
 from planespotter.catalog.listing import list_scenes
 from planespotter.geo import boxes
 from planespotter.geo.nms import suppress
@@ -137,7 +136,7 @@ def merging(_shared: Path, _work: Path) -> Iterator[str]:
     yield f"a million boxes merge to {len(kept):,} in {time.perf_counter() - started:.1f} s"
 
 
-def plan(_shared: Path, work: Path) -> Iterator[str]:
+def night(_shared: Path, work: Path) -> Iterator[str]:
     """100,000 scenes of 50 aircraft are put straight into a folder, as if searched earlier."""
     tiny, stored, each = archives.tiny_scene(work), 100_000, 50
     with tempfile.TemporaryDirectory(dir=work) as scratch:
@@ -150,16 +149,16 @@ def plan(_shared: Path, work: Path) -> Iterator[str]:
         folder = ResultFolder.at(str(out))
         with folder.editing() as manifest:
             model = manifest.pop(str(tiny.absolute()))
-            found = folder.stored(model)
             part = out / "parts" / model.search / f"{model.fingerprint}.parquet"
-            pq.write_table(found.take([0] * each), part)
+            pq.write_table(pq.read_table(part).take([0] * each), part)
             for scene in list_scenes([archive]):
                 manifest[scene.name] = replace(
                     model,
                     scene=scene.name,
                     id_seed=scene.name,
-                    acquisition=name_acquisitions([(scene.name, scene.timing)])[0],
-                    stamp=scene.stamp,
+                    acquisition=scene.name,
+                    pixel_digest=None,
+                    stamp=scene.listing_digest,
                     aircraft=each,
                     partition=None,
                 )
@@ -175,7 +174,7 @@ SECTIONS = {
     "training": training,
     "growth": growth,
     "merging": merging,
-    "night": plan,
+    "night": night,
 }
 
 

@@ -8,7 +8,7 @@ from planespotter.schemas.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
     from planespotter.pipeline.api import detect
-    from planespotter.transforms.detect import DetectAircraft
+    from planespotter.transforms.detect_aircraft import DetectAircraft
 
 __all__ = [
     "DetectAircraft",
@@ -21,7 +21,10 @@ __all__ = [
 ]
 
 # Beam takes seconds to import, so these wait until they are used.
-_HOMES = {"detect": "planespotter.pipeline.api", "DetectAircraft": "planespotter.transforms.detect"}
+_HOMES = {
+    "detect": "planespotter.pipeline.api",
+    "DetectAircraft": "planespotter.transforms.detect_aircraft",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -14,9 +14,9 @@ from planespotter.analysis.observations import Look
 from planespotter.geo.airports import Airports
 from planespotter.geo.pairing import one_to_one
 from planespotter.geo.plane import Plane
-from planespotter.review.imagery import Imagery
+from planespotter.raster.views import NorthUp
+from planespotter.results.imagery import Imagery
 from planespotter.review.selection import sizes_m
-from planespotter.review.views import NorthUp
 from planespotter.schemas.arrays import Floats, Indices, Mask
 from planespotter.schemas.columns import CHANGE_SCHEMA
 from planespotter.schemas.sizes import SIZE_CLASSES, size_classes

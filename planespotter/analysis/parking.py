@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from planespotter.geo.airports import Airports
-from planespotter.results.acquisitions import Acquisitions
+from planespotter.results.manifest import SceneIndex
 from planespotter.review.selection import Selection
 
 _CELL_DEG = 0.001
@@ -24,7 +24,7 @@ class ParkingAreas:
             for place, group in parking.groupby(places)
             if place >= 0
         }
-        self._scenes = Acquisitions(selection.scenes)
+        self._scenes = SceneIndex(selection.scenes)
 
     def share_seen(self, airport: str | None, acquisition: str) -> float:
         if airport not in self._stands:

@@ -1,13 +1,12 @@
-"""When scenes were taken, and which of them are one look at the ground.
+"""When a scene was taken, as its name, its sidecar or its catalog states it.
 
 A file's creation time and its TIFF DateTime say when it was processed, so neither is ever used.
 """
 
-import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from rasterio.io import DatasetReader
@@ -15,11 +14,10 @@ from rasterio.io import DatasetReader
 from planespotter.schemas.records import Timing
 from planespotter.storage import uris
 
-SAME_PASS = timedelta(minutes=5)
 _EARLIEST_YEAR = 1971  # GDAL reports a date that it cannot parse as 1970
 _STAMP = re.compile(
     r"(?<![0-9a-zA-Z])(?P<date>(?:19|20)\d\d(?P<gap>[-_.]?)\d\d(?P=gap)\d\d)"
-    r"(?:[T_ -]?(?P<time>\d\d(?P<colon>[-:]?)\d\d(?P=colon)\d\d)Z?)?(?![0-9a-zA-Z])"
+    r"(?:[T_ -]?(?P<time>\d\d(?P<colon>[-:._h]?)\d\d(?:(?P=colon)\d\d)?)(?:\.\d+)?(?:Z|UTC)?)?(?![0-9a-zA-Z])"
 )
 
 
@@ -68,12 +66,17 @@ def timing_from_metadata(raster: DatasetReader) -> Timing:
     return Timing(strip=strip)
 
 
-def timing_from_name(uri: str) -> Timing:
-    """Read a name that holds exactly one date, with the year first."""
+def timing_from_name(uri: str, neighbours: Container[str] = ()) -> Timing:
+    """Read a name that holds exactly one date, with the year first.
+
+    `neighbours` are the names in its folder, which show whether four digits are a time or a count.
+    """
     name = uris.base_name(uri)
     found = {}
     for stamp in _STAMP.finditer(name):
         date, time = (re.sub(r"\D", "", stamp[part] or "") for part in ("date", "time"))
+        if len(time) == len("0930") and _is_serial(stamp, neighbours):
+            time = ""
         product = name[: stamp.start()].strip("-_. ").lower()
         for text in (f"{date}T{time}", date):
             with suppress(ValueError):
@@ -85,25 +88,11 @@ def timing_from_name(uri: str) -> Timing:
     return timings[0] if len(timings) == 1 else Timing()
 
 
-def name_acquisitions(scenes: Sequence[tuple[str, Timing]]) -> list[str]:
-    """Name each scene's acquisition: its strip, or its platform's pass, or its product's day."""
-    passes: dict[tuple[str, datetime], datetime] = {}
-    last: tuple[str, datetime] | None = None
-    for source, moment in sorted(
-        {(t.source, t.acquired) for _, t in scenes if t.acquired and t.has_time}
-    ):
-        follows = last is not None and last[0] == source and moment - last[1] <= SAME_PASS
-        passes[source, moment] = passes[last] if last and follows else moment
-        last = source, moment
-
-    def name(scene: str, timing: Timing) -> str:
-        if timing.strip:
-            return timing.strip
-        if not timing.acquired:
-            return f"undated-{hashlib.sha256(scene.encode()).hexdigest()[:12]}"
-        when = f"{timing.acquired:%Y%m%d}"
-        if timing.has_time:
-            when = f"{passes[timing.source, timing.acquired]:%Y%m%dT%H%M%S}"
-        return f"{timing.source}-{when}" if timing.source else when
-
-    return [name(*scene) for scene in scenes]
+def _is_serial(stamp: re.Match[str], neighbours: Container[str]) -> bool:
+    name, (start, end) = stamp.string, stamp.span("time")
+    if stamp["colon"] or name[start - 1] == "T" or name[end : end + 1] in ("Z", "U"):
+        return False
+    number = int(stamp["time"])
+    return number < 100 or any(
+        f"{name[:start]}{number + step:04}{name[end:]}" in neighbours for step in (-1, 1)
+    )

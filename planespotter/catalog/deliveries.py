@@ -1,31 +1,54 @@
-"""Search a delivery's ground once, with its dates, bands and cloud mask."""
+"""Tie each file of a vendor's delivery to its sidecar, its cloud mask and its better renditions."""
 
 import glob
 import json
-import os
+import posixpath
+import re
+from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
-from planespotter.catalog.dates import timing_from_imd, timing_from_properties
+from planespotter.catalog.dates import timing_from_imd, timing_from_name, timing_from_properties
 from planespotter.catalog.inventory import Inventory
 from planespotter.catalog.vendors import Rendition, recognise
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.records import Scene, Timing
 from planespotter.storage import uris
 
+_MOST_BETTER_RENDITIONS = 64
+_SIDECARS_AT_ONCE = 32
+_BROWSE = re.compile(
+    r"(?<![a-z])(browse|preview|thumb(nail)?|quicklook|icon|layout|200(?=\.))(?![a-z]).*(jpe?g|png)$",
+    re.I,
+)
+
 
 def sort_out(scenes: Sequence[Scene], folders: Inventory) -> list[Scene]:
-    """Give masks and lesser renditions their verdicts, and the rest what their sidecars say."""
-    renditions = [None if scene.verdict else recognise(scene.uri) for scene in scenes]
-    best: dict[str, tuple[tuple[int | str, ...], str]] = {}
+    """Add what each scene's name and neighbours say. Nothing is read."""
+    renditions = [None if scene.refusal else recognise(scene.uri) for scene in scenes]
+    products = defaultdict(list)
     for scene, rendition in zip(scenes, renditions, strict=True):
         if rendition and rendition.rank is not None:
-            entry = rendition.rank, uris.base_name(scene.name)
-            best[rendition.ground] = min(best.get(rendition.ground, entry), entry)
-
+            products[rendition.product].append((rendition.rank, scene.uri))
+    for members in products.values():
+        members.sort()
+    images = defaultdict(list)
+    for scene in scenes:
+        if not _BROWSE.search(uris.base_name(scene.name)):
+            images[posixpath.dirname(scene.name)].append(scene.uri)
     return [
-        _in_delivery(scene, rendition, best, folders) if rendition else _alone(scene, folders)
+        replace(
+            scene,
+            better_renditions=tuple(
+                images[posixpath.dirname(scene.name)][:_MOST_BETTER_RENDITIONS]
+            ),
+        )
+        if _BROWSE.search(uris.base_name(scene.name))
+        else _in_delivery(scene, rendition, products[rendition.product], folders)
+        if rendition
+        else _alone(scene, folders)
         for scene, rendition in zip(scenes, renditions, strict=True)
     ]
 
@@ -33,39 +56,51 @@ def sort_out(scenes: Sequence[Scene], folders: Inventory) -> list[Scene]:
 def _in_delivery(
     scene: Scene,
     rendition: Rendition,
-    best: dict[str, tuple[tuple[int | str, ...], str]],
+    product: Sequence[tuple[tuple[int | str, ...], str]],
     folders: Inventory,
 ) -> Scene:
     if rendition.rank is None:
         return replace(
-            scene, verdict=("unsuitable", "not imagery: it is one of a delivery's masks.")
+            scene, refusal=("unsuitable", "not imagery: it is one of a delivery's masks.")
         )
-    sidecar = _sidecar(rendition.sidecar and folders.find(scene.uri, rendition.sidecar))
-    scene = replace(scene, timing=scene.timing.completed_by(sidecar), named_timing=rendition.timing)
-    rank, name = best[rendition.ground]
-    if rendition.rank > rank:
-        return replace(
-            scene, verdict=("unsuitable", f"the same ground as {name}, which is searched instead.")
-        )
+    better = [uri for rank, uri in product[:_MOST_BETTER_RENDITIONS] if rank < rendition.rank]
     masks = (folders.find(scene.uri, pattern) for pattern in rendition.cloud_masks)
-    cloud_mask = scene.cloud_mask or next(filter(None, masks), None)
     return replace(
-        scene, band_names=scene.band_names or rendition.band_names, cloud_mask=cloud_mask
+        scene,
+        named_timing=rendition.timing.completed_by(timing_from_name(scene.name)),
+        sidecar=rendition.sidecar and folders.find(scene.uri, rendition.sidecar),
+        band_names=scene.band_names or rendition.band_names,
+        cloud_mask=scene.cloud_mask or next(filter(None, masks), None),
+        better_renditions=tuple(better),
     )
 
 
 def _alone(scene: Scene, folders: Inventory) -> Scene:
     """A STAC item of the same name may lie beside any scene."""
-    if scene.verdict or scene.timing.acquired:
+    scene = replace(scene, named_timing=timing_from_name(scene.name, folders.beside(scene.uri)))
+    if scene.refusal or scene.timing.acquired:
         return scene
-    stem = os.path.splitext(uris.base_name(scene.uri))[0]
-    return replace(scene, timing=_sidecar(folders.find(scene.uri, f"{glob.escape(stem)}.json")))
+    return replace(
+        scene, sidecar=folders.find(scene.uri, f"{glob.escape(uris.stem(scene.uri))}.json")
+    )
 
 
-def _sidecar(uri: str | None) -> Timing:
+def read_sidecars(scenes: Sequence[Scene]) -> list[Scene]:
+    """Complete each scene's timing from its sidecar. Each is read once, side by side with others."""
+    sidecars = list({scene.sidecar for scene in scenes if scene.sidecar})
+    with ThreadPoolExecutor(_SIDECARS_AT_ONCE) as pool:
+        timings = dict(zip(sidecars, pool.map(_timing_in, sidecars), strict=True))
+    return [
+        replace(scene, timing=scene.timing.completed_by(timings[scene.sidecar]), sidecar=None)
+        if scene.sidecar
+        else scene
+        for scene in scenes
+    ]
+
+
+def _timing_in(sidecar: str) -> Timing:
     with suppress(SceneError, ValueError, KeyError, TypeError, AttributeError):
-        if uri and uris.suffix(uri) == ".imd":
-            return timing_from_imd(uris.read_text(uri))
-        if uri:
-            return timing_from_properties(json.loads(uris.read_text(uri))["properties"])
+        if uris.suffix(sidecar) == ".imd":
+            return timing_from_imd(uris.read_text(sidecar))
+        return timing_from_properties(json.loads(uris.read_text(sidecar))["properties"])
     return Timing()

@@ -1,31 +1,36 @@
 """What lies in the archive's folders, each listed only once."""
 
-import glob
 import hashlib
 import os
 import posixpath
+import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from planespotter.storage import uris
 
+_SIDECAR_ENDING = re.compile(r"(_rpc\.txt|(\.\w+)?\.(aux\.xml|aux|msk|ovr|prj|xml)|\.\w+)$")
+
 
 class Inventory:
-    """A web server cannot be listed, so its scenes have neither neighbours nor stamps."""
+    """A cache of folder listings. A web server cannot be listed, so its scenes have no neighbours."""
 
     def __init__(self) -> None:
         self._folders: dict[str, dict[str, tuple[int, str] | None]] = {}
         self._families: dict[str, dict[str, list[str]]] = {}
-        self._stamps: dict[tuple[str, str], str] = {}
+        self._sorted: dict[str, list[str]] = {}
+        self._subfolders: dict[str, list[str]] = {}
+        self._digests: dict[tuple[str, str], str] = {}
 
     def files_under(self, folder: str) -> Iterator[str]:
         if uris.is_local(folder):
             yield from _walk(folder)
             return
         for path, info in uris.filesystem(folder).find(folder, detail=True).items():
-            parent, name = posixpath.split(f"gs://{path}")
+            parent, name = posixpath.split(uris.like(folder, path))
             self._folders.setdefault(parent, {})[name] = uris.version_of(info)
             yield f"{parent}/{name}"
 
@@ -33,17 +38,22 @@ class Inventory:
         """Return the first file that a glob matches, from a scene's folder."""
         where, name = posixpath.split(pattern)
         for folder in [] if uris.is_web(uri) else self._resolve(uri, where):
-            names = self._names(folder)
-            matches = (
-                [each for each in names if fnmatchcase(each, name)]
-                if glob.has_magic(name)
-                else [name]
-            )
-            if found := [each for each in matches if each in names]:
-                return f"{folder}/{min(found)}"
+            if folder not in self._sorted:
+                self._sorted[folder] = sorted(self._names(folder))
+            # Only names that begin as the glob does can match, and they sort together.
+            names, prefix = self._sorted[folder], re.split(r"[*?\[]", name)[0]
+            for index in range(bisect_left(names, prefix), len(names)):
+                if not names[index].startswith(prefix):
+                    break
+                if fnmatchcase(names[index], name):
+                    return f"{folder}/{names[index]}"
         return None
 
-    def stamp(self, uri: str) -> str | None:
+    def beside(self, uri: str) -> Container[str]:
+        """Return the names in a file's folder."""
+        return () if uris.is_web(uri) else self._names(posixpath.dirname(uri))
+
+    def digest(self, uri: str) -> str | None:
         """Digest the size and version of a file, and of those named like it, unread."""
         folder, name = posixpath.split(uri)
         if uris.is_web(uri) or name not in self._names(folder):
@@ -53,20 +63,23 @@ class Inventory:
             for each in sorted(self._names(folder)):
                 self._families[folder][_family(each)].append(each)
         key = folder, _family(name)
-        if key not in self._stamps:
+        if key not in self._digests:
             versions = [
                 (each, self._version(folder, each)) for each in self._families[folder][key[1]]
             ]
-            self._stamps[key] = hashlib.sha256(repr(versions).encode()).hexdigest()[:16]
-        return self._stamps[key]
+            self._digests[key] = hashlib.sha256(repr(versions).encode()).hexdigest()[:16]
+        return self._digests[key]
 
     def _resolve(self, uri: str, where: str) -> list[str]:
         if not where:
             return [posixpath.dirname(uri)]
         if where.endswith("*"):
             parent = uris.join(uri, where[:-1])
-            inside = {posixpath.basename(each) for each in self._list(parent)}
-            return [f"{parent}/{name}" for name in sorted(inside)]
+            if parent not in self._subfolders:
+                self._subfolders[parent] = [
+                    f"{parent}/{name}" for name in sorted(self._list(parent))
+                ]
+            return self._subfolders[parent]
         return [uris.join(uri, where)]
 
     def _names(self, folder: str) -> Mapping[str, tuple[int, str] | None]:
@@ -94,8 +107,8 @@ class Inventory:
 
 
 def _family(name: str) -> str:
-    """`a.tif`, `a.tfw`, `a.tif.msk` and `a_rpc.txt` are one family."""
-    return name.lower().removesuffix("_rpc.txt").partition(".")[0]
+    """`a.tif`, `a.tfw`, `a.tif.msk` and `a_rpc.txt` are one family. `a.1.tif` is another."""
+    return _SIDECAR_ENDING.sub("", name.lower())
 
 
 def _walk(folder: str) -> Iterator[str]:

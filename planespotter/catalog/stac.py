@@ -25,7 +25,8 @@ _NOT_IMAGERY_ROLES = {
     "water-mask",
 }
 _NOT_IMAGERY_KEY = re.compile(
-    r"thumb|preview|browse|mask|udm|cloud|(?<![a-z])(dem|dsm|dtm|qa|scl)(?![a-z])", re.I
+    r"thumb|preview|browse|(?<![a-z])((cloud|data)?masks?|udm2?|clouds?|dem|dsm|dtm|qa|scl)(?![a-z])(?![-_]?free)",
+    re.I,
 )
 _CLOUD_KEY = re.compile(r"udm2|^cloud([-_]?mask([-_]raster)?|s)?$", re.I)
 
@@ -65,13 +66,13 @@ def _scene(uri: str, item: Json) -> Scene:
             name,
             uri,
             timing,
-            verdict=("unsuitable", "not imagery: the item has no raster image."),
+            refusal=("unsuitable", "not imagery: the item has no raster image."),
         )
     key = min(images, key=lambda each: _rank(each, images[each]))
     masks = [
         each
         for each, asset in assets.items()
-        if _CLOUD_KEY.search(each) or "cloud" in asset.get("roles", [])
+        if _CLOUD_KEY.search(_asset_type(each)) or "cloud" in asset.get("roles", [])
     ]
     masks.sort(key=lambda each: uris.suffix(assets[each]["href"]) not in uris.RASTER_SUFFIXES)
     href = images[key]["href"]
@@ -84,6 +85,11 @@ def _scene(uri: str, item: Json) -> Scene:
     )
 
 
+def _asset_type(key: str) -> str:
+    """Planet keys an asset by its bundle and then its type, as in `analytic_udm2:ortho_analytic`."""
+    return key.rpartition(":")[2]
+
+
 def _is_imagery(key: str, asset: Json) -> bool:
     raster = (
         re.search("tiff|jp2", asset.get("type") or "")
@@ -91,7 +97,8 @@ def _is_imagery(key: str, asset: Json) -> bool:
     )
     roles = set(asset.get("roles", []))
     return bool(raster) and (
-        "visual" in roles or not (roles & _NOT_IMAGERY_ROLES or _NOT_IMAGERY_KEY.search(key))
+        "visual" in roles
+        or not (roles & _NOT_IMAGERY_ROLES or _NOT_IMAGERY_KEY.search(_asset_type(key)))
     )
 
 

@@ -13,6 +13,10 @@ from planespotter.storage import uris
 SUPERDOVE_BANDS = ("coastal", "blue", "green i", "green", "yellow", "red", "red edge", "nir")
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 
+_ARD_MASKS = (
+    *("cloud", "data-mask", "healthy-vegetation", "ms-saturated", "pan-flare", "terrain-shadow"),
+    "water",
+)
 _MAXAR = re.compile(
     r"(?P<year>\d\d)(?P<month>[A-Z]{3})(?P<rest>\d{8})-(?P<kind>[PMSAC])\d\w\w(?:_R\d+C\d+)?-(?P<order>\d+_\d+_P\d+)",
     re.I,
@@ -27,6 +31,7 @@ _PLANET = re.compile(
     r"_(?P<kind>(?:[13][AB]_|basic_)?(?:visual|analytic|pansharpened|panchromatic|udm).*)",
     re.I,
 )
+_PLANET_MASK = re.compile(r"(?<![a-z])udm2?(?![a-z])")
 _NAIP = re.compile(r"m_(?P<quad>\d{7}_[ns][ew])_\d\d_\w{1,3}_(?P<date>\d{8})", re.I)
 
 
@@ -34,8 +39,8 @@ _NAIP = re.compile(r"m_(?P<quad>\d{7}_[ns][ew])_\d\d_\w{1,3}_(?P<date>\d{8})", r
 class Rendition:
     """One file's place in a delivery."""
 
-    ground: str
-    """Shared by every rendition of the same ground."""
+    product: str
+    """Shared by the renditions of one product. Clips of it may still show different ground."""
     rank: tuple[int | str, ...] | None
     """The lowest is searched, with any tiles that tie with it. None for a mask."""
     timing: Timing
@@ -85,7 +90,7 @@ def _maxar_ard(found: re.Match[str], folder: str) -> Rendition:
     timing = Timing(strip=strip)
     if re.fullmatch(r"\d{4}-\d\d-\d\d", day := posixpath.basename(folder)):
         timing = timing.completed_by(_timing(day.replace("-", ""), "maxar"))
-    rank = (images.index(kind),) if kind in images else None
+    rank = None if kind.startswith(_ARD_MASKS) else (_preference(kind, images),)
     return Rendition(
         f"{folder}/{strip}",
         rank,
@@ -115,7 +120,7 @@ def _planet(found: re.Match[str], folder: str) -> Rendition:
     item, kind = found["id"], found["kind"].lower()
     unrectified = kind.startswith(("1", "basic"))
     preference = _preference(kind, ("visual", "pansharpened", "panchromatic", "_sr"))
-    rank = None if "udm" in kind else (unrectified, "clip" in kind, preference, kind)
+    rank = None if _PLANET_MASK.search(kind) else (unrectified, "clip" in kind, preference, kind)
     masks = (f"{item}_*udm2*.tif", f"../*/{item}_*udm2*.tif", f"{item}_*udm*.tif")
     return Rendition(
         f"{folder.partition(f'/{item}/')[0]}/{item}",

@@ -1,7 +1,5 @@
 """`planespotter airports`."""
 
-from pathlib import Path
-
 import click
 
 from planespotter.cli.options import out_file
@@ -12,11 +10,12 @@ from planespotter.cli.terminal import counted, say
 @click.command(short_help="Write the default extents of airports, for editing.")
 @click.argument("results")
 @out_file("A new .gpkg, .geojson or .parquet file.")
-def airports(results: str, out: Path) -> None:
+def airports(results: str, out: str) -> None:
     """Write the default extent of each airport that RESULTS shows. Pass it back as --airports."""
     from planespotter.review.export import export_airports
+    from planespotter.storage import files, uris
 
-    if out.exists():
+    if files.is_file(uris.normalise(out)):
         raise click.UsageError(f"{out} exists, and may hold your edits. Choose another name.")
     selection = select(results, review=False)
     written = export_airports(extents(selection, None), selection, out)

@@ -27,7 +27,7 @@ def calibrate(model: Path, pairs: Sequence[tuple[str, Path]]) -> None:
     """
     from planespotter.evaluation import metrics
     from planespotter.evaluation.comparison import compare
-    from planespotter.model.folder import identity, read_description, write_description
+    from planespotter.model.folder import read_description, write_description
     from planespotter.results.folder import ResultFolder
     from planespotter.schemas.errors import UsageError
 
@@ -35,7 +35,7 @@ def calibrate(model: Path, pairs: Sequence[tuple[str, Path]]) -> None:
     tallies = []
     for results, truth in pairs:
         comparison = compare(ResultFolder.at(results), truth)
-        if comparison.run.model != identity(description):
+        if comparison.run.model != description.identity:
             raise UsageError(
                 f"{results}: another model made it. Run detect again with --model {model}."
             )

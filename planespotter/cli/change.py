@@ -17,7 +17,7 @@ from planespotter.cli.terminal import say
 @airports_option
 @review_option
 def change(
-    results: str, looks: tuple[str, ...], out: Path | None, airports: Path | None, review: bool
+    results: str, looks: tuple[str, ...], out: str | None, airports: Path | None, review: bool
 ) -> None:
     """Compare two days (YYYY-MM-DD) or acquisitions of RESULTS; by default, its latest two days.
 
@@ -25,8 +25,8 @@ def change(
     """
     from planespotter.analysis.change import compare
     from planespotter.analysis.observations import days_of, two_looks
+    from planespotter.results.imagery import Imagery
     from planespotter.review.export import export
-    from planespotter.review.imagery import Imagery
     from planespotter.schemas.columns import CHANGE_SCHEMA
 
     selection, out = select(results, review=review), out or beside(results, "change.gpkg")
@@ -37,7 +37,7 @@ def change(
         raise click.UsageError(f"{cause}Name two days or acquisitions to compare.")
     before, after = two_looks(selection, *names)
     selection = selection.only({entry.scene for look in (before, after) for entry in look.scenes})
-    result = compare(before, after, extents(selection, airports), Imagery.of(selection))
+    result = compare(before, after, extents(selection, airports), Imagery(selection.scenes))
     export("change", CHANGE_SCHEMA, [result.aircraft], out)
 
     say(f"From {names[0]} to {names[1]}:")

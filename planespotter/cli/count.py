@@ -18,7 +18,7 @@ _SHOWN = 20
 @airports_option
 @period_options
 @review_option
-def count(out: Path | None, airports: Path | None, **which: Any) -> None:
+def count(out: str | None, airports: Path | None, **which: Any) -> None:
     """Count the aircraft of the result folder RESULTS, by airport, acquisition and size class.
 
     By default an airport is the ground within 4 km of its point if it has an IATA code, and within

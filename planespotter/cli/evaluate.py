@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from planespotter.cli.options import ANY_PATH, FOLDER
+from planespotter.cli.options import ANY_PATH, FOLDER, NEW_FOLDER
 from planespotter.cli.reading import beside
 from planespotter.cli.terminal import say
 
@@ -16,7 +16,7 @@ from planespotter.cli.terminal import say
 @click.option(
     "-o",
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=NEW_FOLDER,
     metavar="DIR",
     help="Where to write the figures and pictures. [default: RESULTS/evaluation]",
 )
@@ -51,9 +51,9 @@ def evaluate(
         if "counter" not in (baseline := load_detector(counter)).networks:
             raise click.UsageError(f"{counter} is not a counter. `train --tile count` makes one.")
         figures["counting"] = counting.counting_errors(comparison, threshold, baseline)
-    out = out or beside(results, "evaluation")
+    out = out or Path(beside(results, "evaluation"))
     out.mkdir(parents=True, exist_ok=True)
-    (out / "comparison.json").write_text(json.dumps(figures, indent=2) + "\n")
+    (out / "evaluation.json").write_text(json.dumps(figures, indent=2) + "\n")
     plots.plot_curve(comparison, threshold, out / "precision-recall.png")
     Image.fromarray(plots.error_sheet(comparison, threshold)).save(out / "errors.png")
 
@@ -71,7 +71,7 @@ def evaluate(
     for name in ("detections", "counter") if counter else ():
         total, error = figures["counting"][name].values()
         say(f"By the {name}: {total:,} aircraft, and {error:.2f} out in the mean tile")
-    say(f"Written to {out}: comparison.json, precision-recall.png, errors.png")
+    say(f"Written to {out}: evaluation.json, precision-recall.png, errors.png")
 
 
 def _shown(value: float | None) -> str:

@@ -1,6 +1,5 @@
 """`planespotter export`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -16,7 +15,7 @@ from planespotter.cli.terminal import say
 @aoi_option
 @period_options
 @review_option
-def export(out: Path, **which: Any) -> None:
+def export(out: str, **which: Any) -> None:
     """Write the aircraft of the result folder RESULTS, or some of them, as one styled file."""
     from planespotter.review.export import export_aircraft
 

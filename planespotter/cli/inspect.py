@@ -6,47 +6,47 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from planespotter.cli.options import search_options
+from planespotter.cli.options import NEW_FOLDER, detect_options
 from planespotter.cli.terminal import counted, say
 
 if TYPE_CHECKING:
-    from planespotter.detection.choices import Choices
     from planespotter.detection.plan import ScenePlan
+    from planespotter.schemas.options import DetectOptions
+    from planespotter.schemas.records import SceneResult
 
 
 @click.command(short_help="Say what detect would do with each scene, and why.")
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@search_options
+@detect_options(with_job=False)
 @click.option(
     "--preview",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=NEW_FOLDER,
     metavar="DIR",
     help="Save a PNG of each scene as the model sees it.",
 )
-def inspect(
-    inputs: Sequence[str],
-    include: Sequence[str],
-    exclude: Sequence[str],
-    dates: Path | None,
-    preview: Path | None,
-    **chosen: Any,
-) -> None:
+def inspect(inputs: Sequence[str], preview: Path | None, **chosen: Any) -> None:
     """Say what `detect` would do with each scene, and why."""
-    from planespotter.catalog.listing import list_scenes
-    from planespotter.detection.choices import check_choices
-    from planespotter.detection.estimate import survey_all
-    from planespotter.detection.plan import ScenePlan
+    from planespotter.catalog.date_table import apply_dates, describe_unused, read_date_table
+    from planespotter.catalog.deliveries import read_sidecars
+    from planespotter.catalog.listing import scenes_for
+    from planespotter.detection.estimate import plan_all
+    from planespotter.detection.options import load_options
     from planespotter.detection.preview import save_preview
     from planespotter.schemas.errors import SceneError
 
-    choices = check_choices(**chosen)
-    for plan in survey_all(list_scenes(inputs, include, exclude, dates), choices):
-        if not isinstance(plan, ScenePlan):
-            say(plan.scene)
-            say(f"  {plan.status:<11}{plan.reason}")
+    options = load_options(**chosen)
+    dates = read_date_table(options.dates) if options.dates else []
+    scenes, unused = apply_dates(scenes_for(inputs, options), dates)
+    for note in describe_unused(unused):
+        say(note, error=True)
+    for result, plan in plan_all(read_sidecars(scenes), options):
+        say(result.scene.name)
+        if not plan:
+            say(
+                f"  {result.state.replace('_', ' '):<11}{result.reason or 'it is undated, or outside the dates.'}"
+            )
             continue
-        say(plan.scene.name)
-        for label, text in _facts(plan, choices):
+        for label, text in _facts(result, plan, options):
             say(f"  {label:<11}{text}")
         if preview:
             try:
@@ -55,15 +55,22 @@ def inspect(
                 say(f"  {'preview':<11}failed: {error}")
 
 
-def _facts(plan: "ScenePlan", choices: "Choices") -> Iterator[tuple[str, str]]:
-    from planespotter.detection.estimate import forecast
+def _facts(
+    result: "SceneResult", plan: "ScenePlan", options: "DetectOptions"
+) -> Iterator[tuple[str, str]]:
+    from planespotter.detection.estimate import estimate
     from planespotter.storage import uris
 
-    place, rendering, level, timing = plan.georeference, plan.rendering, plan.levels[0], plan.timing
-    ahead = forecast(plan, choices)
+    place, rendering, level, timing = (
+        plan.raster.georeference,
+        plan.raster.rendering,
+        plan.levels[0],
+        result.timing,
+    )
+    ahead = estimate(plan, options)
     yield (
         "resolution",
-        f"{plan.gsd_m:g} m a pixel; {place.width:,} x {place.height:,} px; {place.method}",
+        f"{round(max(place.pixel_size_m()), 4):g} m a pixel; {place.width:,} x {place.height:,} px; {place.method}",
     )
     moment = timing.acquired
     yield (
@@ -83,7 +90,7 @@ def _facts(plan: "ScenePlan", choices: "Choices") -> Iterator[tuple[str, str]]:
         f"pixels of {rendering.nodata}": rendering.nodata is not None,
         "what its mask hides": rendering.masked,
         f"what alpha band {rendering.alpha} hides": rendering.alpha,
-        f"cloud in {uris.base_name(plan.scene.cloud_mask or '')}": plan.scene.cloud_mask,
+        f"cloud in {uris.base_name(result.scene.cloud_mask or '')}": result.scene.cloud_mask,
     }
     yield (
         "left out",
@@ -98,7 +105,7 @@ def _facts(plan: "ScenePlan", choices: "Choices") -> Iterator[tuple[str, str]]:
     tiles = " + ".join(map(str, ahead.tiles.values()))
     yield (
         "tiles",
-        f"{tiles} of {choices.settings.tile_px} px at most, in {counted(ahead.blocks, 'block')}, "
+        f"{tiles} of {options.tile_size} px at most, in {counted(ahead.blocks, 'block')}, "
         f"on {ahead.km2:,.2f} km2",
     )
     yield "finds", f"aircraft from about {plan.smallest_m:g} m long"

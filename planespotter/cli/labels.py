@@ -16,11 +16,11 @@ from planespotter.cli.terminal import counted, say
 @period_options
 def labels(out: Path, **which: Any) -> None:
     """Write an image of each square of ground in RESULTS that holds a decision, with its boxes."""
-    from planespotter.review.imagery import Imagery
+    from planespotter.results.imagery import Imagery
     from planespotter.training.labels.reviewed import write_labels
 
     selection = select(**which)
-    written = write_labels(selection, Imagery.of(selection), out)
+    written = write_labels(selection, Imagery(selection.scenes), out)
     for line in written.skipped:
         say(line, error=True)
     say(f"{written.aircraft:,} aircraft in {counted(written.images, 'image')} written to {out}")

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import logging
-import os
 import sys
 from typing import Any
 
@@ -24,7 +23,7 @@ from planespotter.cli.mine import mine
 from planespotter.cli.report import report
 from planespotter.cli.serve import serve
 from planespotter.cli.status import status
-from planespotter.cli.terminal import say
+from planespotter.cli.terminal import say, stop
 from planespotter.cli.train import train
 from planespotter.cli.tune import tune
 from planespotter.model import runtime
@@ -60,10 +59,7 @@ class _Commands(click.Group):
             say(f"Error: {str(error).partition(' [while running')[0]}", error=True)
             ctx.exit(2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
-            say("Stopped. The same command carries on from here.", error=True)
-            sys.stdout.flush()
-            # The workers are threads, which nothing else can stop. What they save is atomic.
-            os._exit(130)
+            stop()
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

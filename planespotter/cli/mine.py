@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from planespotter.cli.options import label_options, model_option
+from planespotter.cli.options import NEW_FILE, label_options, model_option
 from planespotter.cli.terminal import counted, say
 
 _SHOWN = 64
@@ -17,7 +17,7 @@ _SHOWN = 64
     "-o",
     "--out",
     required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=NEW_FILE,
     metavar="NPZ",
     help="The chips to write, for `train --chips`.",
 )
@@ -49,9 +49,9 @@ def mine(
     import numpy as np
     from PIL import Image
 
-    from planespotter.detection.choices import check_choices
+    from planespotter.detection.options import load_options
     from planespotter.evaluation import sheets
-    from planespotter.model.saved import load_detector
+    from planespotter.model.saved import LoadedModel
     from planespotter.training import mining
     from planespotter.training.dataset import gather
     from planespotter.training.labels.chips import Chips, write_chips
@@ -59,7 +59,7 @@ def mine(
     photos = gather(labels, backgrounds, scenes=scenes).train
     rng = np.random.default_rng(0)
     pictures = (photos[index].load() for index in rng.permutation(len(photos))[:images])
-    mistakes = mining.mine(load_detector(check_choices(model).model), pictures, limit, rng)
+    mistakes = mining.mine(LoadedModel(load_options(model=model)).detector, pictures, limit, rng)
     if not mistakes:
         say("The model made no mistakes on these images, so nothing was written.")
         return

@@ -1,18 +1,28 @@
 """Options that several commands share."""
 
-import re
 from collections.abc import Callable
-from datetime import date, datetime
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args, get_origin
 
 import click
 
 from planespotter.schemas.architecture import Backbone, Head
-from planespotter.schemas.settings import DEFAULT_TILE_PX
+from planespotter.schemas.options import DetectOptions, flag_of
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+
+class _OnDisk(click.Path):
+    """A path on this machine. As a Path, gs://bucket would name a local folder called `gs:`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if "://" in str(value):
+            self.fail(f"{value} is not on this machine. Give a local path.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+NEW_FOLDER = _OnDisk(file_okay=False, path_type=Path)
+NEW_FILE = _OnDisk(dir_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 ANY_PATH = click.Path(exists=True, path_type=Path)
@@ -27,88 +37,36 @@ def _together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def _band_numbers(
-    _context: click.Context, _option: click.Parameter, text: str | None
-) -> list[int] | None:
-    try:
-        return None if text is None else [int(part) for part in re.split(r"[,;\s]+", text.strip())]
-    except ValueError:
-        raise click.BadParameter(
-            "give band numbers for red, green and blue, such as 3,2,1."
-        ) from None
+def detect_options(*names: str, with_job: bool = True) -> Decorator:
+    """Return the options that DetectOptions declares, or those named. It checks their values."""
+    options = []
+    for name, mark in DetectOptions.declared().items():
+        if (names and name not in names) or (mark.needs_job and not with_job):
+            continue
+        field = DetectOptions.model_fields[name]
+        choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else None
+        options.append(
+            click.option(
+                flag_of(name),
+                name,
+                type=click.Choice(choices)
+                if choices
+                else None
+                if field.annotation is bool
+                else str,
+                default=field.default,
+                show_default=bool(field.default),
+                is_flag=field.annotation is bool,
+                multiple=field.default == (),
+                metavar=mark.metavar,
+                help=field.description,
+            )
+        )
+    return _together(*options)
 
 
-model_option = click.option(
-    "--model",
-    metavar="DIR",
-    help="A model folder, local or under gs://. [default: the shipped model]",
-)
-
-search_options = _together(
-    model_option,
-    click.option(
-        "--tile-size",
-        default=DEFAULT_TILE_PX,
-        show_default=True,
-        metavar="PX",
-        help="The network's largest tile. It affects speed and memory, not results.",
-    ),
-    click.option(
-        "--aoi",
-        type=ANY_PATH,
-        metavar="FILE",
-        help="Search only these polygons: any vector file, in any CRS.",
-    ),
-    click.option(
-        "--bands",
-        callback=_band_numbers,
-        metavar="R,G,B",
-        help="The bands to use, from 1. [default: from tags and names]",
-    ),
-    click.option(
-        "--crs", metavar="CRS", help="The CRS of scenes that name none, such as EPSG:32631."
-    ),
-    click.option(
-        "--quick",
-        is_flag=True,
-        help="Search 0.35 to 0.55 m scenes at half scale. Up to three times as fast, but it "
-        "misses some light aircraft that stand alone.",
-    ),
-    click.option(
-        "--include",
-        multiple=True,
-        metavar="GLOB",
-        help="Keep only scenes whose name or path matches. Repeatable.",
-    ),
-    click.option(
-        "--exclude",
-        multiple=True,
-        metavar="GLOB",
-        help="Drop scenes whose name or path matches. Repeatable.",
-    ),
-    click.option(
-        "--dates",
-        type=FILE,
-        metavar="CSV",
-        help="A table of scene, acquired and acquisition, to overrule the scenes' own.",
-    ),
-)
-
-
-def _day(_context: click.Context, _option: click.Parameter, moment: datetime | None) -> date | None:
-    return moment.date() if moment else None
-
-
-_DATE: dict[str, Any] = {
-    "type": click.DateTime(["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d"]),
-    "callback": _day,
-    "metavar": "YYYY-MM-DD",
-}
-period_options = _together(
-    click.option("--since", **_DATE, help="Only scenes acquired on or after this day, in UTC."),
-    click.option("--until", **_DATE, help="Only scenes acquired on or before this day."),
-)
-
+model_option = detect_options("model")
+period_options = detect_options("since", "until")
 aoi_option = click.option(
     "--aoi", type=ANY_PATH, metavar="FILE", help="Only aircraft inside these polygons."
 )
@@ -126,13 +84,21 @@ airports_option = click.option(
 
 
 def out_file(help_text: str, required: bool = True) -> Decorator:
-    kind = click.Path(dir_okay=False, path_type=Path)
-    return click.option("-o", "--out", required=required, type=kind, metavar="FILE", help=help_text)
+    """The file may be in a bucket."""
+    return click.option(
+        "-o",
+        "--out",
+        required=required,
+        type=click.Path(dir_okay=False),
+        metavar="FILE",
+        help=help_text,
+    )
 
 
 def out_folder(help_text: str, metavar: str = "DIR") -> Decorator:
-    kind = click.Path(file_okay=False, path_type=Path)
-    return click.option("-o", "--out", required=True, type=kind, metavar=metavar, help=help_text)
+    return click.option(
+        "-o", "--out", required=True, type=NEW_FOLDER, metavar=metavar, help=help_text
+    )
 
 
 design_options = _together(

@@ -16,12 +16,12 @@ from planespotter.cli.terminal import say
 @airports_option
 @period_options
 @review_option
-def report(out: Path | None, airports: Path | None, **which: Any) -> None:
+def report(out: str | None, airports: Path | None, **which: Any) -> None:
     """Write the summary, failures, counts and pictures of RESULTS as a page that works offline."""
     from planespotter.analysis.report.page import render
-    from planespotter.storage import files
+    from planespotter.storage import files, uris
 
     selection, out = select(**which), out or beside(which["results"], "report.html")
     check_spare(out, selection, airports)
-    files.write(str(out.absolute()), render(selection, extents(selection, airports)).encode())
+    files.write(uris.normalise(out), render(selection, extents(selection, airports)).encode())
     say(f"The report is in {out}")

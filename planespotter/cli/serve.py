@@ -30,16 +30,16 @@ def serve(port: int, model: str | None, **which: Any) -> None:
     """
     import uvicorn
 
-    from planespotter.detection.choices import check_choices
+    from planespotter.detection.options import load_options
     from planespotter.web.app import make_app
 
-    choices = check_choices(model)
+    options = load_options(model=model)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise click.UsageError(f"Port {port}: {error.strerror}. Choose another --port.") from None
     with listener:
-        app = make_app(choices, select(**which, review=False) if which["results"] else None)
+        app = make_app(options, select(**which, review=False) if which["results"] else None)
         say(
             f"Open http://127.0.0.1:{listener.getsockname()[1]}/ . "
             "Ctrl+C stops; decisions are saved as you go."

@@ -1,12 +1,12 @@
 """What the commands say about a run."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from planespotter.cli.terminal import counted, say
-from planespotter.schemas.costs import priced
 
 if TYPE_CHECKING:
-    from planespotter.pipeline.dry_run import DryRun
+    from planespotter.pipeline.plan import RunPlan
     from planespotter.schemas.run import RunRecord
 
 _LISTED_UNSUITABLE = 20
@@ -15,15 +15,17 @@ _LISTED_UNSUITABLE = 20
 def summarise(run: "RunRecord", out: str, seconds: float) -> None:
     from planespotter.results.aircraft import (
         AIRCRAFT_GEOJSON,
-        AIRCRAFT_GEOPACKAGE,
         AIRCRAFT_PARQUET,
         files_in,
     )
     from planespotter.results.folder import RUN_JSON, SCENES_PARQUET, ResultFolder
+    from planespotter.results.geopackage import AIRCRAFT_GEOPACKAGE
 
     inputs, totals = run.inputs, run.totals
     for problem in run.problems[: inputs.failed + _LISTED_UNSUITABLE]:
         say(f"{problem.scene}: {problem.reason}", error=True)
+    for note in run.notes:
+        say(note, error=True)
     outcomes = [f"{inputs.done:,} done" + (f" ({run.reused:,} earlier)" if run.reused else "")]
     if inputs.failed:
         outcomes.append(
@@ -54,14 +56,26 @@ def summarise(run: "RunRecord", out: str, seconds: float) -> None:
     say(f"Results are in {out}: {', '.join([*files, SCENES_PARQUET, RUN_JSON])}")
 
 
-def summarise_dry_run(dry: "DryRun") -> int:
-    """Return the exit status that the run is expected to have."""
-    for result in dry.refused:
-        say(f"{result.scene}: {result.reason}", error=True)
-    ahead = dry.forecasts
+def summarise_dry_run(plan: "RunPlan") -> int:
+    """Open each scene that a run would, and return the exit status that it is expected to have."""
+    from planespotter.detection.estimate import estimate, plan_all, priced
+    from planespotter.pipeline.launch import check_beam_args
+
+    check_beam_args(plan)
+    states, ahead = Counter[str](), []
+    for result, scene_plan in plan_all(plan.scenes, plan.options, plan.parts.recall):
+        states[result.state] += 1
+        if scene_plan:
+            ahead.append(estimate(scene_plan, plan.options))
+        elif result.reason and result.state != "left_out":
+            say(f"{result.scene.name}: {result.reason}", error=True)
+    for note in plan.run.notes:
+        say(note, error=True)
+    earlier = states["reused"] + sum(entry.status == "done" for entry in plan.skipped)
     say(
-        f"Would search {counted(len(ahead), 'scene')}; {dry.already_done:,} done earlier, "
-        f"{len(dry.refused):,} failed or unsuitable, {dry.left_out:,} left out by date."
+        f"Would search {counted(len(ahead), 'scene')}; {earlier:,} done earlier, "
+        f"{states['failed'] + states['unsuitable']:,} failed or unsuitable, "
+        f"{states['left_out'] + plan.run.left_out:,} left out by date."
     )
     say(
         f"Up to {sum(each.km2 for each in ahead):,.2f} km2 in "
@@ -69,5 +83,4 @@ def summarise_dry_run(dry: "DryRun") -> int:
         f"about {sum(each.megabytes for each in ahead):,.1f} MB to read, and "
         f"{priced(sum(each.core_hours for each in ahead))}. Nothing was written."
     )
-    failed = any(result.status == "failed" for result in dry.refused)
-    return 1 if not (ahead or dry.already_done) else 3 if failed else 0
+    return 1 if not (ahead or earlier) else 3 if states["failed"] else 0

@@ -1,10 +1,14 @@
 """What the commands print."""
 
+import os
 import re
+import signal
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock
+from threading import Lock, current_thread, main_thread
+from typing import NoReturn
 
 import click
 
@@ -20,13 +24,32 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def stop(*_: object) -> NoReturn:
+    say("Stopped. The same command carries on from here.", error=True)
+    sys.stdout.flush()
+    os._exit(130)  # the workers are threads, which nothing else can stop. What they save is atomic
+
+
 @contextmanager
-def progress_bar(scenes: int) -> Iterator[None]:
+def stopping_at_once() -> Iterator[None]:
+    """Stop on Ctrl-C without an exception, which Beam would report as a worker's fault."""
+    if current_thread() is not main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def progress(scenes: int) -> Iterator[None]:
     """Follow the job's counters. The bar shows only on a terminal."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from planespotter.transforms.progress import listening
+    from planespotter.transforms.metrics import listening
 
     console = Console()  # not standard error, which is muted while TensorFlow starts
     counts: Counter[str] = Counter()
@@ -35,7 +58,7 @@ def progress_bar(scenes: int) -> Iterator[None]:
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
-        task = bar.add_task("Surveying scenes", total=scenes)
+        task = bar.add_task("Opening scenes", total=scenes)
 
         def listen(name: str, amount: int) -> None:
             with lock:

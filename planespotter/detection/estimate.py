@@ -7,19 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from planespotter.detection.choices import Choices
-from planespotter.detection.plan import ScenePlan, survey
+from planespotter.detection.plan import Recall, ScenePlan, plan_scene
 from planespotter.geo.areas import area_km2, on_globe
 from planespotter.geo.windows import STRIDE_PX, plan_tiles
 from planespotter.model.runtime import core_count
-from planespotter.schemas.costs import core_hours
+from planespotter.schemas.options import DetectOptions
 from planespotter.schemas.records import Scene, SceneResult
 
+_CPU_S_PER_MEGAPIXEL = 0.033  # of the finest level that is searched; see docs/speed.md
 _OVERVIEW_READS = 2  # halos and closer looks read about as much again as the overview itself
 
 
 @dataclass(frozen=True)
-class Forecast:
+class Estimate:
+    """The size of one scene's search."""
+
     km2: float
     """Before blank ground and cloud are taken off."""
     blocks: int
@@ -29,25 +31,25 @@ class Forecast:
     core_hours: float
 
 
-def survey_all(scenes: Sequence[Scene], choices: Choices) -> Iterator[ScenePlan | SceneResult]:
+def plan_all(
+    scenes: Sequence[Scene], options: DetectOptions, recall: Recall | None = None
+) -> Iterator[tuple[SceneResult, ScenePlan | None]]:
     with ThreadPoolExecutor(core_count()) as pool:
-        yield from pool.map(
-            lambda scene: survey(scene, choices.settings, choices.description), scenes
-        )
+        yield from pool.map(lambda scene: plan_scene(scene, options, recall), scenes)
 
 
-def forecast(plan: ScenePlan, choices: Choices) -> Forecast:
-    georeference, cores = plan.georeference, plan.blocks()
+def estimate(plan: ScenePlan, options: DetectOptions) -> Estimate:
+    georeference, cores = plan.raster.georeference, plan.cores()
     area = (
         shapely.box(0, 0, georeference.width, georeference.height)
-        if plan.aoi_px is None
-        else plan.aoi_px
+        if plan.wanted_px is None
+        else plan.wanted_px
     )
     km2, level = area_km2(on_globe(area, georeference)), plan.levels[0]
     swept = {level.gsd_m / 2: [core.scaled(2) for core in cores]} if plan.light_sweep else {}
-    for step in choices.description.levels:
+    for step in options.description.levels:
         swept[level.gsd_m * step] = [core.divided(step) for core in cores]
-    tile_px, halo_px = choices.settings.tile_px, choices.description.reach_px
+    tile_px, halo_px = options.tile_size, options.description.reach_px
     tiles = {
         gsd_m: sum(len(plan_tiles(part.snapped(STRIDE_PX), tile_px, halo_px)) for part in parts)
         for gsd_m, parts in swept.items()
@@ -57,5 +59,17 @@ def forecast(plan: ScenePlan, choices: Choices) -> Forecast:
     )
     if level.overview is not None:
         share *= np.prod(level.group) / np.prod(level.scale) * _OVERVIEW_READS
-    hours = core_hours(km2, plan.gsd_m, choices.settings.quick)
-    return Forecast(km2, len(cores), tiles, float(plan.version[0] * share / 1e6), hours)
+    hours = core_hours(km2, max(georeference.pixel_size_m()), options)
+    return Estimate(km2, len(cores), tiles, float(plan.raster.version[0] * share / 1e6), hours)
+
+
+def core_hours(km2: float, gsd_m: float, options: DetectOptions) -> float:
+    model = options.description
+    finest_m = model.swept_m(gsd_m) / (
+        2 if not options.quick and model.needs_light_sweep(gsd_m) else 1
+    )
+    return km2 / finest_m**2 * _CPU_S_PER_MEGAPIXEL / 3600
+
+
+def priced(hours: float) -> str:
+    return f"about {hours:,.2f} core-hours" if hours >= 0.01 else "under 0.01 core-hours"

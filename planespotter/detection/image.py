@@ -6,8 +6,8 @@ from planespotter.geo.nms import suppress
 from planespotter.model.detector import Detector
 from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Pixels
+from planespotter.schemas.options import DEFAULT_TILE_PX
 from planespotter.schemas.records import Detections
-from planespotter.schemas.settings import DEFAULT_TILE_PX
 
 
 def search_image(detector: Detector, pixels: Pixels) -> Detections:

@@ -15,6 +15,7 @@ from planespotter.geo import boxes
 from planespotter.geo.nms import suppress
 from planespotter.geo.windows import Rect, block_halo, level_halo
 from planespotter.model.detector import Detector
+from planespotter.raster.coverage import mask_collars
 from planespotter.raster.levels import Level
 from planespotter.raster.patches import rect_around
 from planespotter.raster.reader import Reader
@@ -52,7 +53,7 @@ def search_sharper(
             continue
         reach_px = detector.description.reach_px
         halo_px = level_halo(reach_px) if only_small else block_halo(reach_px)
-        patch = reader.read(sharper, core.grown(halo_px))
+        patch = mask_collars(reader.read(sharper, core.grown(halo_px)))
         candidates, logits = propose(
             detector, patch, core, tile_px, gsd_m=sharper.gsd_m, finest_only=only_small
         )

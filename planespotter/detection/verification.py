@@ -28,10 +28,6 @@ _SNAP_PX = 0.25  # so that rounding in the last digit of a box cannot change its
 _LIKELY_LOGIT = -0.5
 _PLAIN_LOGIT = 3.0  # a large aircraft this clear at a glance needs one more view, not two
 _CLOSE_FLIPS = ((True, False), (False, True))
-# How much each clue counts, by logistic regression on validation scenes: the proposer, the glance,
-# the closer look, how far the object is from being sharp (a log ratio), and whether it is cut.
-_WEIGHTS = (1.5, 0.37, 0.88, 1.85, -0.8)
-_NEUTRAL_EVIDENCE = 3.2
 SHARP_PX = 22
 """An aircraft this large is judged well without sharper pixels."""
 _MEASURABLE_PX = 12  # with fewer, one pixel is most of the 10% by which a length may be out
@@ -61,6 +57,7 @@ def verify(
         [logits[likely], glances[likely, LOGIT], answers[:, LOGIT], blur, truncated]
     )
     slope, offset = model.calibration
+    *weights, bias = model.score_weights.model_dump().values()
     angles, confidence = encoding.decode_angles(answers)
     extents = (
         np.exp(answers[:, EXTENT]) * boxes.long_sides(candidates)[:, None] * model.extent_gains
@@ -68,7 +65,7 @@ def verify(
     known = (confidence >= _SURE_POSE) & (seen_px >= _MEASURABLE_PX) & ~truncated
 
     detections = np.zeros(len(candidates), DETECTION)
-    detections["score"] = sigmoid(slope * (features @ _WEIGHTS - _NEUTRAL_EVIDENCE) + offset)
+    detections["score"] = sigmoid(slope * (features @ weights + bias) + offset)
     detections["box"] = boxes.from_centres(
         boxes.centres(outlines), boxes.sizes(outlines) * model.box_gain
     )

@@ -40,7 +40,9 @@ def compare(folder: ResultFolder, truth_file: Path) -> Comparison:
     """Match scene by scene, using the stored low scores too, whatever threshold the run had."""
     run, layer = folder.required_run(), read_layer(truth_file)
     done = {name: entry for name, entry in folder.manifest().items() if entry.status == "done"}
-    compared = [_compare_scene(entry, folder.stored(entry), layer) for entry in done.values()]
+    compared = [
+        _compare_scene(entry, folder.stored(entry).aircraft, layer) for entry in done.values()
+    ]
     if not compared:
         raise UsageError(
             f"{folder.uri}: no scene in it is `done`, so there is nothing to evaluate."

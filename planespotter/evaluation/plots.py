@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from planespotter.evaluation import sheets
 from planespotter.evaluation.comparison import Comparison
 from planespotter.geo.plane import Plane
-from planespotter.review.imagery import Imagery
-from planespotter.review.views import NorthUp
+from planespotter.raster.views import NorthUp
+from planespotter.results.imagery import Imagery
 from planespotter.schemas.arrays import Pixels
 from planespotter.schemas.errors import SceneError
 
@@ -49,7 +49,7 @@ def error_sheet(comparison: Comparison, threshold: float) -> Pixels:
         _SHOWN_OF_EACH, "score"
     )
     found = comparison.found[reported]
-    imagery, pictures = Imagery([], comparison.run.settings.crs), []
+    imagery, pictures = Imagery(), []
     for kind, errors in (("false", false), ("missed", missed)):
         for error in errors.itertuples():
             centre = error.shape.point_on_surface()

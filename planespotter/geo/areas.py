@@ -30,6 +30,10 @@ def on_globe(area_px: Geometry, georeference: Georeference) -> shapely.MultiPoly
     return shapely.orient_polygons(polygons_of(whole))
 
 
+def extent_of(georeference: Georeference) -> shapely.MultiPolygon:
+    return on_globe(shapely.box(0, 0, georeference.width, georeference.height), georeference)
+
+
 def cut_at_antimeridian(polygon: shapely.Polygon) -> Geometry:
     """Split a polygon whose longitudes jump, and close one that rings a pole over that pole."""
     west, _, east, _ = polygon.bounds

@@ -1,14 +1,19 @@
 """Between a raster's pixels and longitude and latitude."""
 
+import re
+import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 import pyproj
 from affine import Affine
 from rasterio.control import GroundControlPoint
-from rasterio.io import DatasetReader
+from rasterio.errors import RasterioError
+from rasterio.io import DatasetReader, MemoryFile
 from rasterio.rpc import RPC
 from rasterio.transform import GCPTransformer, RPCTransformer
 
@@ -18,12 +23,37 @@ from planespotter.schemas.errors import UnsuitableSceneError
 EARTH = pyproj.Geod(ellps="WGS84")
 LONLAT = "OGC:CRS84"
 _MIN_GCPS = 3
+_MIN_PIXEL_M = 0.002
 _RPC_ERROR_PX = 0.01
 
 
 @lru_cache(maxsize=64)
 def transformer(crs: str) -> pyproj.Transformer:
     return pyproj.Transformer.from_crs(crs, LONLAT, always_xy=True)
+
+
+def parse_crs(text: str) -> str:
+    """Read a CRS as a code, WKT, a PROJ string or a name. Raises ValueError."""
+    text = re.sub(r"^(epsg|esri)[\s:_-]*(?=\d)", r"\1:", text.strip().strip("\"'"), flags=re.I)
+    try:
+        crs = pyproj.CRS(text)
+    except pyproj.exceptions.CRSError:
+        try:  # GDAL also reads the keyword form of ArcInfo's .prj
+            crs = pyproj.CRS(_from_arcinfo(text))
+        except (RasterioError, pyproj.exceptions.CRSError):
+            raise ValueError("not a known CRS") from None
+    return crs.to_string()
+
+
+def _from_arcinfo(text: str) -> Any:
+    grid = b"ncols 1\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n0\n"
+    folder = uuid.uuid4().hex
+    with (
+        MemoryFile(text.encode(), folder, "crs.prj"),
+        MemoryFile(grid, folder, "crs.asc") as file,
+        file.open() as raster,
+    ):
+        return raster.crs
 
 
 def _apply(grid: Affine, x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -42,27 +72,35 @@ class Georeference:
     rpcs: dict[str, Any] | None = None
 
     @classmethod
-    def of(cls, raster: DatasetReader, fallback_crs: str | None = None) -> Self:
+    def of(cls, raster: DatasetReader, fallback_crs: Iterable[str | None] = ()) -> Self:
+        """Place a raster with its own CRS, or else with the first fallback that puts it on Earth."""
         size = raster.width, raster.height
         gridded = not raster.transform.is_identity and not raster.transform.is_degenerate
         gcps, gcp_crs = raster.gcps
-        if gridded and (raster.crs or fallback_crs):
-            crs = raster.crs.to_wkt() if raster.crs else str(fallback_crs)
-            return cls(crs, *size, grid=tuple(raster.transform)[:6])
-        if raster.rpcs:  # ahead of GCPs, which beside RPCs are only the four rough corners
+        points = tuple((each.row, each.col, each.x, each.y) for each in gcps)
+        if raster.rpcs and not (gridded and raster.crs):
+            # Ahead of GCPs, which beside RPCs are only the four rough corners.
             return cls(LONLAT, *size, rpcs=raster.rpcs.to_dict())
-        if len(gcps) >= _MIN_GCPS and (gcp_crs or fallback_crs):
-            crs = gcp_crs.to_wkt() if gcp_crs else str(fallback_crs)
-            return cls(
-                crs, *size, gcps=tuple((each.row, each.col, each.x, each.y) for each in gcps)
-            )
-        if gridded or len(gcps) >= _MIN_GCPS:
+        if not gridded and len(gcps) < _MIN_GCPS:
             raise UnsuitableSceneError(
-                "no georeferencing: it has coordinates but no CRS. Name one with --crs."
+                "no georeferencing: no grid, GCPs or RPCs. Add a world file and --crs."
             )
-        raise UnsuitableSceneError(
-            "no georeferencing: no grid, GCPs or RPCs. Add a world file and --crs."
-        )
+        gridded = gridded and bool(raster.crs or not gcp_crs or len(gcps) < _MIN_GCPS)
+        own = raster.crs if gridded else gcp_crs
+        fault = "no georeferencing: it has coordinates but no CRS."
+        for crs in filter(None, chain([own and own.to_wkt()], fallback_crs)):
+            place = (
+                cls(crs, *size, tuple(raster.transform)[:6])
+                if gridded
+                else cls(crs, *size, gcps=points)
+            )
+            try:
+                place.pixel_size_m()
+            except UnsuitableSceneError as error:
+                fault = str(error)
+            else:
+                return place
+        raise UnsuitableSceneError(f"{fault} Name the right one with --crs.")
 
     @property
     def method(self) -> str:
@@ -110,9 +148,10 @@ class Georeference:
                 "no georeferencing: its CRS is not tied to the Earth."
             ) from None
         _, _, (across, down) = EARTH.inv(*lonlat[:2].T, *lonlat[2:].T)
-        if not (across > 0 and down > 0):
+        if not (across > _MIN_PIXEL_M and down > _MIN_PIXEL_M):
             raise UnsuitableSceneError(
-                "its coordinates lie off the Earth, so its CRS must be wrong."
+                "its coordinates lie off the Earth, or its pixels measure under 2 mm, "
+                "so its CRS must be wrong."
             )
         return float(across), float(down)
 

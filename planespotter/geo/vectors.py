@@ -1,9 +1,11 @@
 """Read users' and vendors' vector files, in any format and CRS."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import shapely
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 _EDGE_POINTS = 256  # round a shape, since an edge that is straight on a map curves on the globe
 _MIN_EDGE_STEP = 100
+_ZIPPED_VECTOR = re.compile(r".*\.(gdb(?=/)|(shp|kml|gpkg|geojson|json|gml|tab|fgb)$)", re.I)
 
 
 def read_shapes(file: Path | bytes, *columns: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -54,15 +57,36 @@ def _layers(file: Path | bytes) -> list["GeoDataFrame"]:
         with warnings.catch_warnings(action="ignore"):
             if isinstance(file, Path) and file.suffix.lower() in (".parquet", ".geoparquet"):
                 return [geopandas.read_parquet(file)]
+            if isinstance(file, Path) and file.suffix.lower() in (".wkt", ".txt"):
+                srid, _, text = file.read_text("utf-8-sig").rpartition(";")
+                crs = srid.replace("SRID=", "EPSG:") or LONLAT
+                return [geopandas.GeoDataFrame(geometry=[shapely.from_wkt(text)], crs=crs)]
             return [
-                geopandas.read_file(file, layer=name)
-                for name, kind in pyogrio.list_layers(file)
+                geopandas.read_file(source, layer=name).pipe(_as_text_is_meant, file)
+                for source in _sources(file)
+                for name, kind in pyogrio.list_layers(source)
                 if kind
             ]
-    except (RuntimeError, OSError, shapely.errors.GEOSException) as error:
+    except (RuntimeError, OSError, BadZipFile, shapely.errors.GEOSException) as error:
         raise ValueError(
             f"not a vector file that GDAL reads: {str(error).partition(';')[0]}"
         ) from None
+
+
+def _as_text_is_meant(layer: "GeoDataFrame", file: Path | bytes) -> "GeoDataFrame":
+    """A CSV cannot name a CRS, and by custom holds longitudes and latitudes."""
+    plain = isinstance(file, Path) and file.suffix.lower() == ".csv" and layer.crs is None
+    return layer.set_crs(LONLAT) if plain else layer
+
+
+def _sources(file: Path | bytes) -> list[Path | bytes | str]:
+    """Return the file, or the vector files at any depth in a .zip or .kmz."""
+    if isinstance(file, bytes) or file.suffix.lower() not in (".zip", ".kmz"):
+        return [file]
+    with ZipFile(file) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+    inside = {found[0] for name in names if (found := _ZIPPED_VECTOR.match(name))}
+    return [f"/vsizip/{{{file}}}/{name}" for name in sorted(inside)]
 
 
 def _to_lonlat(shapes: "GeoSeries") -> np.ndarray:
@@ -81,9 +105,19 @@ def _to_lonlat(shapes: "GeoSeries") -> np.ndarray:
     return cut_each_at_antimeridian(lonlat) if crs.is_projected else lonlat
 
 
+def enclosed(shapes: np.ndarray) -> np.ndarray:
+    """Turn closed lines, which is how CAD programs and GPS units save an area, into polygons."""
+    closed = shapely.is_closed(shapes)
+    return (
+        np.where(closed, shapely.build_area(shapely.node(shapes)), shapes)
+        if closed.any()
+        else shapes
+    )
+
+
 def read_aoi(file: Path) -> shapely.MultiPolygon:
     try:
-        area = merged(read_shapes(file)[0])
+        area = merged(enclosed(read_shapes(file)[0]))
     except ValueError as error:
         raise UsageError(f"{file}: {error}") from None
     if area.is_empty:

@@ -42,7 +42,7 @@ def local_copy(uri: str) -> Path:
         description = fs.cat_file(f"{uri}/{DESCRIPTION_FILE}")
         folder = Path(_downloads().name) / hashlib.sha256(description).hexdigest()
         if not (folder / DESCRIPTION_FILE).exists():
-            root = uri.removeprefix("gs://")
+            root = uris.path_of(uri)
             for name in fs.find(f"{uri}/{SAVED_MODEL}"):
                 if ".." not in name.split("/") and not name.endswith("/"):
                     files.write(str(folder) + name.removeprefix(root), fs.cat_file(name))
@@ -72,7 +72,13 @@ def write_description(folder: Path, description: ModelDescription) -> None:
     )
 
 
-def identity(description: ModelDescription) -> str:
-    """Return a short name that changes with anything that could change a score."""
-    searching = description.model_dump_json(exclude={"threshold", "smallest_aircraft_m"})
-    return hashlib.sha256(searching.encode()).hexdigest()[:12]
+def model_folder(uri: str | None, identity: str = "") -> Path:
+    """Return a model's folder on this machine. None names the shipped model."""
+    return (
+        _fetched(uri, identity) if uri and identity else local_copy(uri) if uri else SHIPPED_MODEL
+    )
+
+
+@cache
+def _fetched(uri: str, _identity: str) -> Path:
+    return local_copy(uri)

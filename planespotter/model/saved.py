@@ -12,13 +12,27 @@ import cv2
 
 from planespotter.model import runtime
 from planespotter.model.detector import CPU_BATCH_PX, Detector
-from planespotter.model.folder import SAVED_MODEL, read_description
+from planespotter.model.folder import SAVED_MODEL, model_folder, read_description
 from planespotter.schemas.arrays import Floats, Pixels
 from planespotter.schemas.errors import UsageError
+from planespotter.schemas.options import DetectOptions
 
 _GPU_BATCH_PX = 8 * CPU_BATCH_PX
 _GPU_MEMORY_MB = 6144  # a batch takes about 500 MB, and each worker thread may have one in flight
 _LOADING = threading.Lock()
+
+
+class LoadedModel:
+    """A run's model, loaded in this process. Pickled, it loads itself afresh in another."""
+
+    def __init__(self, options: DetectOptions) -> None:
+        self._options = options
+        self.detector = load_detector(
+            model_folder(options.model, options.description.identity), bool(options.gpu)
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[DetectOptions]]:
+        return LoadedModel, (self._options,)
 
 
 def load_detector(folder: Path, needs_gpu: bool = False) -> Detector:

@@ -1,4 +1,4 @@
-"""Find which ground a block really shows."""
+"""Find which ground a window really shows."""
 
 import cv2
 import numpy as np
@@ -10,27 +10,42 @@ from planespotter.geo.windows import Rect
 from planespotter.raster.patches import Patch
 
 _CELL_PX = 4
+_FILL_TOLERANCE = 4
 _MIN_BLANK_CELLS = 128  # about 45 m square; smaller black spots are shadows
 _MIN_COLLAR_CELLS, _MIN_COLLAR_SHARE = 2048, 0.05
 
 
-def blank_white_collars(patch: Patch) -> None:
-    """Paint white collars black, which is how the model knows the edge of a scene.
+def mask_collars(patch: Patch) -> Patch:
+    """Mask the black and white fill that no tag declares.
 
-    A collar is large and reaches an edge. Overexposed roofs and aircraft are not both.
+    Black fill is large, where a shadow is small. White fill is large and reaches an edge, and an
+    overexposed roof or aircraft is not both.
     """
-    white = _dots_of(patch, 255)
+    black, white = _dots_of(patch, 0), _dots_of(patch, 255)
+    if cv2.countNonZero(black) >= min(_MIN_BLANK_CELLS, black.size):
+        patch = _mask_regions(patch, black, 0, min(_MIN_BLANK_CELLS, black.size))
     least = min(_MIN_COLLAR_CELLS, white.size * _MIN_COLLAR_SHARE)
-    if cv2.countNonZero(white) < least:
-        return
-    _, regions, facts, _ = cv2.connectedComponentsWithStats(white, connectivity=4)
-    at_edge = np.unique(np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]]))
-    collars = [each for each in at_edge if each and facts[each, cv2.CC_STAT_AREA] >= least]
-    if collars:
-        near = cv2.dilate(np.isin(regions, collars).astype(np.uint8), np.ones((3, 3), np.uint8))
-        near = near.repeat(_CELL_PX, axis=0).repeat(_CELL_PX, axis=1)
-        pure = cv2.inRange(patch.pixels, np.full(3, 255), np.full(3, 255))
-        patch.pixels[(pure > 0) & (near[: pure.shape[0], : pure.shape[1]] > 0)] = 0
+    return _mask_regions(patch, white, 255, least) if cv2.countNonZero(white) >= least else patch
+
+
+def _mask_regions(patch: Patch, dots: np.ndarray, value: int, least: float) -> Patch:
+    _, regions, facts, _ = cv2.connectedComponentsWithStats(dots, connectivity=4)
+    fill = facts[:, cv2.CC_STAT_AREA] >= least
+    if value:
+        edges = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
+        fill &= np.isin(np.arange(len(fill)), edges)
+    fill[0] = False
+    if not fill.any():
+        return patch
+    near = cv2.dilate(
+        fill[np.asarray(regions, np.int32)].astype(np.uint8), np.ones((3, 3), np.uint8)
+    )
+    near = cv2.resize(near, None, fx=_CELL_PX, fy=_CELL_PX, interpolation=cv2.INTER_NEAREST)
+    # Compression leaves the rim of the fill a few levels off.
+    alike = cv2.inRange(
+        patch.pixels, np.full(3, value - _FILL_TOLERANCE), np.full(3, value + _FILL_TOLERANCE)
+    )
+    return patch.hiding(np.logical_and(alike, near[: len(alike), : alike.shape[1]]))
 
 
 def _dots_of(patch: Patch, value: int) -> np.ndarray:
@@ -39,8 +54,10 @@ def _dots_of(patch: Patch, value: int) -> np.ndarray:
 
 
 def imaged_area(patch: Patch, core: Rect) -> shapely.Geometry:
-    """Return the core, less black ground, in the level's pixels."""
-    rect, blank = patch.rect, _dots_of(patch, 0) > 0
+    """Return the core, less masked ground, in the level's pixels."""
+    if patch.masked is None:
+        return shapely.box(*core)
+    rect, blank = patch.rect, patch.masked[::_CELL_PX, ::_CELL_PX]
     if blank.all():
         return shapely.Polygon()
     if blank.sum() < _MIN_BLANK_CELLS:

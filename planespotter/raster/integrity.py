@@ -43,6 +43,9 @@ def check_size(raster: DatasetReader) -> None:
 
 def check_blocks(raster: DatasetReader, file_bytes: int) -> None:
     """A truncated COG's overviews still read cleanly, so look at where its blocks should be."""
+    raw_bytes = raster.width * raster.height * raster.count * np.dtype(raster.dtypes[0]).itemsize
+    if raster.driver == "ENVI" and file_bytes < raw_bytes:  # GDAL reads the rest as zeros
+        raise SceneError(f"truncated: it has {file_bytes:,} bytes of {raw_bytes:,}. Copy it again.")
     if raster.driver != "GTiff":
         return
     block_rows, block_columns = raster.block_shapes[0]
@@ -71,7 +74,9 @@ def _block_tag(raster: DatasetReader, kind: str, row: int, column: int) -> int:
 
 
 def vrt_sources(uri: str) -> list[str]:
-    """Return the files that a VRT draws on. Refuses VRTs that loop or multiply without bound."""
+    """Return the files that a VRT draws on, if it is one. Refuses VRTs that loop or multiply without bound."""
+    if uris.suffix(uri) != ".vrt":
+        return []
     files: dict[str, None] = {}
 
     @cache

@@ -21,9 +21,11 @@ from planespotter.storage import uris
 # A row of a block's tiles for each core. GDAL's own default is a twentieth of the machine's memory.
 _CACHE_BYTES = 32 * 2**20 * (os.cpu_count() or 1)
 
+_PROPRIETARY = (".ecw", ".sid")  # whose drivers no free build of GDAL has
 _OPTIONS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # listing a large folder for each scene is quadratic
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a damaged .jpg would read as grey
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # or a truncated .png would read as black
     "GDAL_HTTP_MAX_RETRY": "4",
     "GDAL_HTTP_RETRY_DELAY": "0.5",
     "GDAL_HTTP_CONNECTTIMEOUT": "30",
@@ -106,5 +108,6 @@ def _explain(uri: str, error: BaseException) -> SceneError:
     if uris.is_local(uri) and os.path.getsize(uri) == 0:
         return SceneError("the file is empty.")
     if "not recognized as" in message:
-        return SceneError("not a raster that GDAL can read.")
+        way_out = " Convert it to GeoTIFF." * (uris.suffix(uri) in _PROPRIETARY)
+        return SceneError(f"not a raster that GDAL can read.{way_out}")
     return damaged(message)

@@ -7,17 +7,19 @@ import cv2
 import numpy as np
 
 from planespotter.geo.windows import Rect
-from planespotter.schemas.arrays import Boxes, Pixels
+from planespotter.schemas.arrays import Boxes, Mask, Pixels
 
 _BAND_ROWS = 64  # shrunk at once, since padding a whole patch would copy it
 
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """All ground outside `rect` reads as black."""
+    """A window of pixels, with its mask. Ground that is masked or outside `rect` reads as black."""
 
     pixels: Pixels
     rect: Rect
+    masked: Mask | None = None
+    """Which pixels show no ground. None if they all do."""
 
     @classmethod
     def whole(cls, pixels: Pixels) -> Self:
@@ -37,7 +39,26 @@ class Patch:
     def part(self, rect: Rect) -> "Patch":
         """Return what it holds of `rect`, sharing its memory."""
         inside = rect.within(self.rect)
-        return Patch(self.pixels[inside.relative_to(self.rect).slices], inside)
+        slices = inside.relative_to(self.rect).slices
+        return Patch(
+            self.pixels[slices], inside, None if self.masked is None else self.masked[slices]
+        )
+
+    def masked_in(self, rect: Rect) -> Mask:
+        """Return which pixels of `rect` show no ground."""
+        masked, known = np.ones((rect.height, rect.width), bool), self.part(rect)
+        if known.pixels.size:
+            masked[known.rect.relative_to(rect).slices] = (
+                False if known.masked is None else known.masked
+            )
+        return masked
+
+    def hiding(self, masked: Mask) -> "Patch":
+        """Mask more of it. The pixels are blanked in place."""
+        self.pixels[masked] = 0
+        return Patch(
+            self.pixels, self.rect, masked if self.masked is None else masked | self.masked
+        )
 
     def paste(self, other: "Patch") -> None:
         shared = other.part(self.rect)

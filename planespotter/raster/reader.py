@@ -1,7 +1,9 @@
-"""Read a window of a level as RGB, never holding much more than the window itself."""
+"""Read a window of a level as RGB with its mask, never holding much more than the window itself."""
 
 import math
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from functools import partial, reduce
 from typing import Self
 
 import cv2
@@ -15,7 +17,8 @@ from planespotter.raster.opening import open_raster
 from planespotter.raster.patches import Patch, shrink
 from planespotter.raster.rendering import Rendering
 from planespotter.raster.spill import Spill
-from planespotter.schemas.arrays import Pixels
+from planespotter.raster.stretch import CELL_PX
+from planespotter.schemas.arrays import Mask
 
 _CHUNK_PX = 2**21  # of the file's pixels, decoded at once and then averaged down
 _OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32)
@@ -36,16 +39,9 @@ class Reader(ExitStack):
 
     def read(self, level: Level, rect: Rect) -> Patch:
         """Return the part of `rect` that lies on the level."""
-        patch = Patch.blank(rect.within(level.frame))
-        self.fill(patch, level)
-        return patch
-
-    def fill(self, patch: Patch, level: Level) -> None:
-        """Read into a blank patch that lies on the level."""
-        rect = patch.rect
-        if level.squeeze == (1, 1) or not patch.pixels.size:
-            self._average_into(patch, level)
-            return
+        rect = rect.within(level.frame)
+        if level.squeeze == (1, 1) or not rect.width * rect.height:
+            return self._averaged(level, rect)
         across, down = level.squeeze
         wide = Rect(
             int(rect.left * across),
@@ -57,45 +53,94 @@ class Reader(ExitStack):
             (rect.left + 0.5) * across - 0.5 - wide.left,
             (rect.top + 0.5) * down - 0.5 - wide.top,
         )
-        self._average_into(averaged := Patch.blank(wide), level)
-        patch.pixels[:] = cv2.warpAffine(
-            averaged.pixels,
-            np.array([[across, 0, x], [0, down, y]]),
-            (rect.width, rect.height),
+        averaged = self._averaged(level, wide)
+        squeeze = partial(
+            cv2.warpAffine,
+            M=np.array([[across, 0, x], [0, down, y]]),
+            dsize=(rect.width, rect.height),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
+        patch = Patch(np.asarray(squeeze(averaged.pixels), np.uint8), rect)
+        return (
+            patch
+            if averaged.masked is None
+            else patch.hiding(squeeze(averaged.masked.view(np.uint8)) > 0)
+        )
 
-    def _average_into(self, patch: Patch, level: Level) -> None:
+    def _averaged(self, level: Level, rect: Rect) -> Patch:
+        patch, stretch = Patch.blank(rect), self._rendering.stretch
+        hidden: list[tuple[int, Mask]] = []
+        white: list[tuple[int, Mask]] = []
+
+        def strips() -> Iterator[np.ndarray]:
+            rows = max(1, _CHUNK_PX // max(rect.width, 1) // CELL_PX) * CELL_PX
+            for top in range(rect.top // CELL_PX * CELL_PX, rect.bottom if rect.width else 0, rows):
+                strip = rect._replace(top=top, bottom=top + rows).within(rect)
+                raw, masked = self._strip(level, strip)
+                if stretch:  # it never gives black or white, by which collars are known
+                    masked = _either(masked, _all_are(raw, 0))
+                    if raw.dtype == np.uint16 and (full := _all_are(raw, 2**16 - 1)) is not None:
+                        white.append((strip.top - rect.top, full))
+                if masked is not None:
+                    hidden.append((strip.top - rect.top, masked))
+                yield raw
+
+        top = 0
+        for pixels in stretch.apply(strips(), rect.left, rect.top) if stretch else strips():
+            patch.pixels[top : top + len(pixels)] = pixels
+            top += len(pixels)
+        for top, full in white:
+            patch.pixels[top : top + len(full)][full] = 255
+        if not hidden:
+            return patch
+        mask = np.zeros(patch.pixels.shape[:2], bool)
+        for top, masked in hidden:
+            mask[top : top + len(masked)] = masked
+        return patch.hiding(mask)
+
+    def _strip(self, level: Level, strip: Rect) -> tuple[np.ndarray, Mask | None]:
+        """Return a strip's values, averaged from a few of the file's rows at a time, and its mask."""
         if level.overview not in self._rasters:
             raster = self.enter_context(open_raster(self._uri, level.overview))
             tiles = JpegTiles.of(self._uri, raster) if self._rendering.jpeg_tiles else None
             self._rasters[level.overview] = raster, tiles
         raster, tiles = self._rasters[level.overview]
-        (across, down), pixels, rect = level.group, patch.pixels, patch.rect
-        rows = max(1, _CHUNK_PX // max(rect.width * across * down, 1))
-        for top in range(rect.top, rect.bottom, rows):
-            chunk = Rect(
-                rect.left * across,
-                top * down,
-                rect.right * across,
-                min(top + rows, rect.bottom) * down,
+        (across, down), values, masks = level.group, [], []
+        rows = (
+            strip.height
+            if across * down == 1
+            else max(1, _CHUNK_PX // (strip.width * across * down))
+        )
+        for top in range(strip.top, strip.bottom, rows):
+            bottom = min(top + rows, strip.bottom)
+            wanted = Rect(strip.left * across, top * down, strip.right * across, bottom * down)
+            # A level's last pixels may reach past the file's, whose edge is then repeated.
+            inside = wanted._replace(
+                left=min(wanted.left, raster.width - 1), top=min(wanted.top, raster.height - 1)
             )
-            chunk = chunk.within(Rect(0, 0, raster.width, raster.height))
-            if chunk.width and chunk.height:
-                rendered = _render(
-                    self._visible(raster, tiles, chunk), self._rendering, level.group
-                )
-                pixels[top - rect.top :][: len(rendered), : rendered.shape[1]] = rendered
-
-    def _visible(self, raster: DatasetReader, tiles: JpegTiles | None, chunk: Rect) -> np.ndarray:
-        raw = self._spill.recall(chunk) if self._spill else None
-        if raw is None:
-            raw = _values(raster, tiles, self._rendering.bands, chunk)
-            raw = _masked(raster, raw, self._rendering, chunk)
-            if self._spill:
-                self._spill.keep(chunk, raw)
-        return raw
+            chunk = inside.within(Rect(0, 0, raster.width, raster.height))
+            raw, masked = self._spill.recall(chunk) if self._spill else None, None
+            if raw is None:
+                raw = _values(raster, tiles, self._rendering.bands, chunk)
+                raw, masked = _masked(raster, raw, self._rendering, chunk)
+                if self._spill:
+                    self._spill.keep(chunk, raw)
+            values.append(_shrunk(raw, wanted, level.group))
+            masks.append(
+                None
+                if masked is None
+                else _shrunk(masked[..., None] * np.uint8(255), wanted, level.group)[..., 0] > 127
+            )
+        if len(values) == 1:
+            return values[0], masks[0]
+        whole = [
+            np.zeros(part.shape[:2], bool) if mask is None else mask
+            for part, mask in zip(values, masks, strict=True)
+        ]
+        return np.vstack(values), np.vstack(whole) if any(
+            mask is not None for mask in masks
+        ) else None
 
 
 def _values(
@@ -114,8 +159,8 @@ def _values(
 
 def _masked(
     raster: DatasetReader, raw: np.ndarray, rendering: Rendering, chunk: Rect
-) -> np.ndarray:
-    """Return the values, or a palette's colours, with zeros for what is hidden."""
+) -> tuple[np.ndarray, Mask | None]:
+    """Return the values, or a palette's colours, with zeros for what is masked; and the mask."""
     hidden = [rendering.fill(raw)]
     if rendering.masked:
         hidden.append(raster.read_masks(rendering.bands[0], window=chunk.window) == 0)
@@ -127,25 +172,25 @@ def _masked(
             .reshape(-1, 3)
             .take(raw[..., 0], axis=0, mode="clip")
         )
-    for mask in hidden:
-        if mask is not None and mask.any():
-            raw[mask] = 0
-    return raw if raw.dtype in _OPENCV_TYPES else raw.astype(np.float32)
+    masked = reduce(_either, hidden, None)
+    if masked is not None:
+        raw[masked] = 0
+    return raw if raw.dtype in _OPENCV_TYPES else raw.astype(np.float32), masked
 
 
-def _render(raw: np.ndarray, rendering: Rendering, group: tuple[int, int]) -> Pixels:
-    (across, down), (height, width, _) = group, raw.shape
-    if width % across or height % down:
-        raw = np.pad(raw, ((0, -height % down), (0, -width % across), (0, 0)), "edge")
-    raw = np.atleast_3d(shrink(raw, across, down))
-    if not rendering.stretch:
-        return raw
-    pixels, nothing = rendering.stretch.apply(raw), np.zeros(raw.shape[2])
-    blank = cv2.inRange(raw, nothing, nothing)
-    if cv2.countNonZero(blank):
-        pixels[blank > 0] = 0
-    if raw.dtype == np.uint16:  # a white collar stays recognisably white
-        white = cv2.inRange(raw, nothing + 2**16 - 1, nothing + 2**16 - 1)
-        if cv2.countNonZero(white):
-            pixels[white > 0] = 255
-    return pixels
+def _either(one: Mask | None, other: Mask | None) -> Mask | None:
+    if other is None or not other.any():
+        return one
+    return other if one is None else one | other
+
+
+def _all_are(raw: np.ndarray, value: int) -> Mask | None:
+    found = cv2.inRange(raw, np.full(raw.shape[2], value), np.full(raw.shape[2], value))
+    return found > 0 if cv2.hasNonZero(found) else None
+
+
+def _shrunk(raw: np.ndarray, wanted: Rect, group: tuple[int, int]) -> np.ndarray:
+    missing = max(wanted.height - raw.shape[0], 0), max(wanted.width - raw.shape[1], 0)
+    if any(missing):
+        raw = np.pad(raw, ((0, missing[0]), (0, missing[1]), (0, 0)), "edge")
+    return np.atleast_3d(shrink(raw[: wanted.height, : wanted.width], *group))

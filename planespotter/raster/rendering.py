@@ -29,10 +29,12 @@ _LENGTH_UNITS = ("m", "metre", "meter", "metres", "meters", "ft", "foot", "feet"
 
 @dataclass(frozen=True)
 class Rendering:
+    """How one raster's values become RGB pixels and a mask."""
+
     bands: tuple[int, ...]
     bands_reason: str
     nodata: float | None = None
-    """A fill value other than black and white, which need no mask."""
+    """A fill value other than black and white. Those are told from shadow and paint by their extent."""
     masked: bool = False
     alpha: int | None = None
     palette: bytes | None = field(default=None, repr=False)
@@ -83,7 +85,7 @@ def choose_rendering(
                 valid += [swatch[..., 0].astype(float)] if single and ground.all() else []
                 if dtype == np.uint8 and _is_viewable(seen[-1]):
                     break
-    if single:
+    if single and not asked:
         _check_is_imagery(uri, raster, seen, valid)
     if rendering.palette or (dtype == np.uint8 and (not seen or _is_viewable(seen[-1]))):
         return rendering
@@ -131,11 +133,15 @@ def _check_is_imagery(
         )
     if raster.dtypes[0] == "uint8":
         return
-    elevation = _ELEVATION_NAME.search(f"{uris.base_name(uri)} {raster.descriptions[0]}")
-    bends = [np.abs(np.diff(swatch, 2)).ravel() for swatch in whole if swatch.shape[1] > 2]
-    smooth = False
-    if bends and not raster.dtypes[0].startswith("u"):
-        roughest = np.percentile([bend.mean() for bend in bends], 98)
-        smooth = roughest < _TERRAIN_ROUGHNESS * np.ptp(np.percentile(values, (2, 98)))
-    if elevation or smooth or (raster.units[0] or "").lower() in _LENGTH_UNITS:
-        raise UnsuitableSceneError("not imagery: one band that looks like an elevation model.")
+    # DSM is also Des Moines, so a name alone is not enough.
+    labels = uris.stem(uri), raster.descriptions[0] or ""
+    named = [found for label in labels if (found := _ELEVATION_NAME.search(label))]
+    signed = not raster.dtypes[0].startswith("u")
+    elevation = signed and any(found.end() == len(found.string) for found in named)
+    if bends := [np.abs(np.diff(swatch, 2)).mean() for swatch in whole if swatch.shape[1] > 2]:
+        smooth = np.array(bends) < _TERRAIN_ROUGHNESS * np.ptp(np.percentile(values, (2, 98)))
+        elevation |= smooth.mean() > (0.7 if named else 0.98 if signed else 1)
+    if elevation or (raster.units[0] or "").lower() in _LENGTH_UNITS:
+        raise UnsuitableSceneError(
+            "not imagery: one band that looks like an elevation model. If it is imagery, add --bands 1."
+        )

@@ -7,6 +7,7 @@ import numpy as np
 from rasterio.io import DatasetReader
 
 from planespotter.raster.opening import open_raster
+from planespotter.raster.overviews import overviews_are_current
 
 SWATCH_PX = 32
 _OVERVIEW_PX = 320  # the coarsest overview that still shows a patch of land in a sea
@@ -23,7 +24,7 @@ def swatches(uri: str, raster: DatasetReader, bands: Sequence[int]) -> Iterator[
         for index, factor in enumerate(raster.overviews(1))
         if longest / factor >= _OVERVIEW_PX
     ]
-    if usable:
+    if usable and overviews_are_current(raster):
         with open_raster(uri, usable[-1]) as overview:
             yield from _swatches(overview, bands)
     else:

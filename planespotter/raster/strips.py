@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from planespotter.geo.windows import STRIDE_PX, Rect
+from planespotter.raster.coverage import mask_collars
 from planespotter.raster.levels import Level
 from planespotter.raster.patches import Patch
 from planespotter.raster.reader import Reader
@@ -28,8 +29,8 @@ def read_strips(
         rect = strip.grown(halo_px).within(window)
         patch = Patch.blank(rect)
         patch.paste(known)
-        reader.fill(patch.part(rect._replace(top=known.rect.bottom)), level)
+        patch.paste(reader.read(level, rect._replace(top=known.rect.bottom)))
         known = Patch.blank(rect._replace(top=max(bottom - halo_px, rect.top)))
         known.paste(patch)
-        yield strip, patch
+        yield strip, mask_collars(patch)
         del patch  # before the next is made

@@ -13,14 +13,15 @@ import pyarrow.parquet as pq
 from planespotter.geo.airports import airport_codes
 from planespotter.results.commit import Commit
 from planespotter.results.formats import GeoJsonWriter, GeoParquetWriter
-from planespotter.results.geopackage import searched_layer, write_geopackage
+from planespotter.results.geopackage import AIRCRAFT_GEOPACKAGE, GeoPackageCopy, searched_layer
 from planespotter.results.manifest import Entry, Manifest
 from planespotter.results.overlaps import Rows
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA
 from planespotter.storage import files
 
 AIRCRAFT_PARQUET = "aircraft.parquet"
-AIRCRAFT_GEOJSON, AIRCRAFT_GEOPACKAGE = COPIES = "aircraft.geojson", "aircraft.gpkg"
+AIRCRAFT_GEOJSON = "aircraft.geojson"
+COPIES = AIRCRAFT_GEOJSON, AIRCRAFT_GEOPACKAGE
 PARTITION_ROWS = 200_000
 """Past this many aircraft, `aircraft.parquet` is a folder of files, and has no copies."""
 _ROW_GROUP = 25_000
@@ -54,6 +55,7 @@ def rewrite(
     manifest: Manifest,
     rows: Rows,
     everything: bool,
+    geopackage: GeoPackageCopy,
 ) -> None:
     """Stage the files that must change to agree with `manifest`, and note the counts in it."""
     _assign_partitions(manifest)
@@ -64,8 +66,9 @@ def rewrite(
     partitions = {0, *present, *(each for each in members if each is not None)}
     split = len(partitions) > 1 or present.get(0, single) != single
     if split and present.get(0) == single:
-        for name in (AIRCRAFT_PARQUET, *COPIES):
+        for name in (AIRCRAFT_PARQUET, AIRCRAFT_GEOJSON):
             commit.remove(name)
+        geopackage.remove()
     stale = set() if everything else _stale(old, manifest, rows)
     before = Counter(entry.partition for entry in old.values())
     for partition in sorted(partitions):
@@ -73,7 +76,7 @@ def rewrite(
         source = None if everything else present.get(partition)
         kept = {entry.scene for entry in members[partition] if source} - stale
         in_place = source == f"{folder}/{name}" and (
-            split or all(files.is_file(f"{folder}/{copy}") for copy in COPIES)
+            split or (files.is_file(f"{folder}/{AIRCRAFT_GEOJSON}") and geopackage.is_current)
         )
         if in_place and len(kept) == len(members[partition]) == before[partition]:
             continue
@@ -88,7 +91,7 @@ def rewrite(
             tables.append(table.filter(pc.is_in(table["scene"], pa.array(kept))))
         _write(commit, name, table := pa.concat_tables(tables).sort_by("scene"))
         if not split:
-            _write_copies(commit, table, manifest)
+            _write_copies(commit, table, manifest, geopackage)
 
 
 def _stale(old: Mapping[str, Entry], manifest: Manifest, rows: Rows) -> set[str]:
@@ -97,7 +100,7 @@ def _stale(old: Mapping[str, Entry], manifest: Manifest, rows: Rows) -> set[str]
         name for name in {*old, *manifest} if not _same_rows(old.get(name), manifest.get(name))
     }
     versions = (each[name] for name in changed for each in (old, manifest) if name in each)
-    return changed | {each.scene for entry in versions for each in rows.neighbours(entry)}
+    return changed | rows.affected_by(versions)
 
 
 def _assign_partitions(manifest: Manifest) -> None:
@@ -114,7 +117,7 @@ def _assign_partitions(manifest: Manifest) -> None:
 
 
 def _same_rows(old: Entry | None, new: Entry | None) -> bool:
-    facts = ("fingerprint", "search", "acquired", "acquisition", "partition")
+    facts = ("fingerprint", "search", "acquired", "acquisition", "partition", "id_seed", "area")
     return old is new or (
         bool(old and new) and all(getattr(old, name) == getattr(new, name) for name in facts)
     )
@@ -130,10 +133,10 @@ def _write(commit: Commit, name: str, table: pa.Table) -> None:
             parquet.write(group)
 
 
-def _write_copies(commit: Commit, table: pa.Table, manifest: Manifest) -> None:
+def _write_copies(
+    commit: Commit, table: pa.Table, manifest: Manifest, geopackage: GeoPackageCopy
+) -> None:
     with commit.create(AIRCRAFT_GEOJSON) as file, closing(GeoJsonWriter(file)) as geojson:
         for group in in_row_groups(table):
             geojson.write(group)
-    with commit.create(AIRCRAFT_GEOPACKAGE) as file:
-        layers = {"aircraft": table.to_reader(), "searched": searched_layer(manifest.values())}
-        write_geopackage(file, layers)
+    geopackage.write({"aircraft": table.to_reader(), "searched": searched_layer(manifest.values())})

@@ -10,9 +10,12 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import IO
 
 from planespotter.storage import files
+from planespotter.storage.locks import lock
 
 
 class Commit:
+    """The files that one change to a folder creates and removes."""
+
     def __init__(self, folder: str) -> None:
         self._staging, self._folder = f"{folder}/.staging", folder
         self._journal = f"{self._staging}/journal.json"
@@ -21,6 +24,11 @@ class Commit:
     def create(self, name: str) -> AbstractContextManager[IO[bytes]]:
         self._steps.append((draft := str(len(self._steps)), name))
         return files.create(f"{self._staging}/{draft}")
+
+    def copy(self, name: str, new_name: str) -> None:
+        """Keep a copy of a file under a new name."""
+        with self.create(new_name) as file:
+            file.write(files.read(f"{self._folder}/{name}") or b"")
 
     def remove(self, name: str) -> None:
         self._steps.append((None, name))
@@ -48,11 +56,17 @@ class Commit:
 @contextmanager
 def committing(folder: str) -> Iterator[Commit]:
     """Hold the folder against other runs, and commit what the block stages if it succeeds."""
-    with files.lock(f"{folder}/.lock"):
+    with lock(f"{folder}/.lock") as check_held:
         commit = Commit(folder)
         commit.settle()
         try:
             yield commit
+        except BaseException:
+            check_held()
+            commit.settle()
+            raise
+        check_held()  # or the staged files could be another run's
+        try:
             commit.seal()
         finally:
             commit.settle()

@@ -6,29 +6,26 @@ from typing import Any
 
 import shapely
 
-from planespotter.results import manifest
 from planespotter.results.aircraft import with_airports
+from planespotter.results.manifest import Entry, Receipt
 from planespotter.results.overlaps import Rows
-from planespotter.schemas.records import SceneResult
+from planespotter.results.update import Update
+from planespotter.schemas.records import Findings, SceneResult
 
 
-def group_key(result: SceneResult) -> str:
-    """Return a key that the scenes of one acquisition share."""
-    timing = result.timing
-    if timing.strip or not timing.acquired:
-        return timing.strip or result.scene
-    return f"{timing.source} {timing.acquired.date()}"
+def as_dicts(results: Iterable[SceneResult], threshold: float) -> Iterator[dict[str, Any]]:
+    """Yield each scene with its aircraft, as a new result folder would hold them."""
+    unique = {result.scene.name: result for result in results}
 
+    def findings(entry: Entry) -> Findings:
+        found = unique[entry.scene].findings
+        assert found  # only scenes that were searched are asked for
+        return found
 
-def as_dicts(
-    results: Iterable[SceneResult], model: str, threshold: float
-) -> Iterator[dict[str, Any]]:
-    """Yield each of a group's scenes, with the aircraft that it shows best."""
-    unique = {result.scene: result for result in results}
-    entries = {name: manifest.Entry.of(result, model) for name, result in unique.items()}
-    manifest.rename_acquisitions(entries)
-    rows = Rows(entries.values(), lambda entry: unique[entry.scene].aircraft, threshold)
-    for entry in entries.values():
+    receipts = [Receipt.of(result, threshold) for result in unique.values()]
+    manifest = Update(findings, threshold, receipts).applied_to({})
+    rows = Rows(manifest.values(), findings, threshold)
+    for entry in manifest.values():
         found = with_airports(rows(entry)).to_pylist() if entry.status == "done" else []
         yield _with_shape(asdict(entry)) | {"aircraft": [_with_shape(row) for row in found]}
 

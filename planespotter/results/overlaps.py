@@ -12,10 +12,10 @@ import shapely
 from planespotter.geo import areas, boxes
 from planespotter.geo.pairing import one_to_one, overlaps
 from planespotter.geo.plane import Plane
-from planespotter.results.acquisitions import Acquisitions
-from planespotter.results.manifest import Entry, reaches
+from planespotter.results.manifest import Entry, SceneIndex, envelopes
 from planespotter.schemas.arrays import Floats, Indices
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA
+from planespotter.schemas.records import Findings
 
 _ID_DIGITS = 5  # of a degree: a metre, so that a change of processor seldom changes an id
 _SAME_IOU = 0.3  # looser than within a scene, since two frames can be a few metres apart
@@ -25,12 +25,8 @@ _ALONG_SEAM = 0.5  # of the narrower piece, which two pieces of one aircraft sha
 _CACHED_SCENES = 256
 
 
-def count_from(found: pa.Table, threshold: float) -> int:
-    return int((found["score"].to_numpy() >= threshold).sum())
-
-
 class Rows:
-    """Gives each `done` scene's rows, less those that a neighbour shows better.
+    """A source of each `done` scene's rows, less those that a neighbour shows better.
 
     A row's `airport` is left null. With `lowest`, there are rows under the threshold too, which
     never displace those that reach it.
@@ -39,34 +35,58 @@ class Rows:
     def __init__(
         self,
         entries: Iterable[Entry],
-        stored: Callable[[Entry], pa.Table],
+        stored: Callable[[Entry], Findings],
         threshold: float,
         lowest: float = 1,
     ) -> None:
-        self._threshold, self._acquisitions = threshold, Acquisitions(entries)
+        # Of exact copies, one stands for all, so that many cost no more than one.
+        self._copies: dict[object, list[Entry]] = defaultdict(list)
+        for entry in sorted(
+            (each for each in entries if each.status == "done"),
+            key=lambda each: (each.arrival, str(each.id_seed)),
+        ):
+            self._copies[_copy_key(entry)].append(entry)
+        self._threshold = threshold
+        self._acquisitions = SceneIndex(copies[0] for copies in self._copies.values())
         self._own = lru_cache(_CACHED_SCENES)(
             lambda entry: _rows(entry, stored(entry), min(threshold, lowest))
         )
 
-    def neighbours(self, entry: Entry) -> list[Entry]:
+    def affected_by(self, entries: Iterable[Entry]) -> set[str]:
+        """Return the scenes whose rows depend on any of these."""
+        distinct = {_copy_key(entry): entry for entry in entries if entry.status == "done"}
+        groups = (
+            self._copies.get(key, []) + self._neighbours(entry) for key, entry in distinct.items()
+        )
+        return {each.scene for group in groups for each in group}
+
+    def _neighbours(self, entry: Entry) -> list[Entry]:
         """Return the other scenes of its acquisition that may show the same aircraft."""
         scenes = self._acquisitions.get(entry.acquisition, [])
-        if entry.status != "done" or all(each.scene == entry.scene for each in scenes):
+        if all(each.scene == entry.scene for each in scenes):
             return []
-        near = self._acquisitions.near(entry.acquisition, reaches([entry])[0])
+        near = self._acquisitions.near(entry.acquisition, envelopes([entry])[0])
         return [each for each in near if each.scene != entry.scene]
 
     def __call__(self, entry: Entry) -> pa.Table:
+        if self._copies[_copy_key(entry)][0].scene != entry.scene:
+            return AIRCRAFT_SCHEMA.empty_table()
         own = self._own(entry)
         rivals = [
-            rows for rows in map(self._own, self.neighbours(entry) if len(own) else []) if len(rows)
+            rows
+            for rows in map(self._own, self._neighbours(entry) if len(own) else [])
+            if len(rows)
         ]
         return _without_repeats(own, rivals, self._threshold) if rivals else own
 
 
-def _rows(entry: Entry, found: pa.Table, threshold: float) -> pa.Table:
+def _copy_key(entry: Entry) -> object:
+    return entry.acquisition, entry.search, entry.geometry, entry.image or entry.scene
+
+
+def _rows(entry: Entry, findings: Findings, threshold: float) -> pa.Table:
     """Return a scene's rows from `threshold` up, given its stored aircraft, best first."""
-    found = found[: count_from(found, threshold)]
+    found = findings.aircraft[: findings.count_from(threshold)]
     places = zip(found["lon"].to_pylist(), found["lat"].to_pylist(), strict=True)
     keys = (f"{entry.id_seed} {lon:.{_ID_DIGITS}f} {lat:.{_ID_DIGITS}f}" for lon, lat in places)
     columns = {name: found[name] for name in found.column_names}

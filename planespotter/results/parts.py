@@ -1,75 +1,79 @@
 """The stored results of blocks and scenes, from which the merged files derive.
 
-A part is keyed on the scene's fingerprint, the model and the settings, so writing it twice is
-harmless, and finding it means that the work is done.
+A part is named by its scene's fingerprint and the cache key, so writing it twice is harmless, and
+finding it means that the work is done.
 """
 
 import io
 import json
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from planespotter.geo.windows import Rect
-from planespotter.schemas.records import BlockResult, SceneResult
+from planespotter.schemas.records import BlockFindings, Findings
 from planespotter.storage import files
 
-_FACTS = ("reason", "smallest_m", "searched_km2", "cloud_share")
+_FACTS = ("reason", "smallest_m", "searched_km2", "cloud_share", "model", "pixel_digest")
+_SHAPES = ("searched", "area")
 
 
 @dataclass(frozen=True)
 class Parts:
+    """A result folder's cache of findings."""
+
     folder: str
-    search: str
-    """The key of the search under which new parts are stored."""
+    cache_key: str = ""
+    """The digest of the key under which new parts are stored."""
     kept: tuple[str, ...] = ()
-    """The keys of earlier searches whose parts still count."""
+    """Those of earlier keys whose parts still count."""
 
-    def save_block(self, fingerprint: str, result: BlockResult) -> None:
+    def save_block(self, fingerprint: str, core: Rect, findings: BlockFindings) -> None:
         content = io.BytesIO()
-        np.savez(
-            content, detections=result.detections, imaged=np.frombuffer(result.imaged, np.uint8)
-        )
+        imaged = np.frombuffer(findings.imaged, np.uint8)
+        np.savez(content, detections=findings.detections, imaged=imaged, checksum=findings.checksum)
         with suppress(FileNotFoundError):  # another run has just finished the scene
-            files.write(self._block(fingerprint, result.core), content.getvalue())
+            files.write(self._block(fingerprint, core), content.getvalue(), durable=False)
 
-    def load_block(self, fingerprint: str, core: Rect) -> BlockResult | None:
-        if (content := files.read(self._block(fingerprint, core))) is None:
-            return None
-        with np.load(io.BytesIO(content)) as arrays:
-            return BlockResult(core, arrays["sightings"], arrays["imaged"].tobytes())
-
-    def save_scene(self, result: SceneResult, had_blocks: bool) -> SceneResult:
-        """Store a `done` scene, whose blocks are then of no more use."""
-        assert result.aircraft is not None
-        facts = {name: getattr(result, name) for name in _FACTS} | {
-            "searched": (result.searched or b"").hex()
-        }
-        content = io.BytesIO()
-        table = result.aircraft.replace_schema_metadata({"facts": json.dumps(facts)})
-        pq.write_table(table, content, compression="zstd", write_statistics=False)
-        files.write(f"{self.folder}/{self.search}/{result.fingerprint}.parquet", content.getvalue())
-        if had_blocks:
-            files.remove_folder(f"{self.folder}/{self.search}/{result.fingerprint}.blocks")
-        return replace(result, search=self.search)
-
-    def recall(self, result: SceneResult) -> SceneResult | None:
-        """Complete a result with what is stored under its fingerprint, if anything is."""
-        for search in (self.search, *self.kept):
-            if (table := self.table(search, str(result.fingerprint))) is not None:
-                facts = json.loads(table.schema.metadata[b"facts"])
-                facts["searched"] = bytes.fromhex(facts["searched"])
-                return replace(result, **facts, aircraft=table, search=search, reused=True)
+    def load_block(self, fingerprint: str, core: Rect) -> BlockFindings | None:
+        if content := files.read(self._block(fingerprint, core)):
+            with (
+                suppress(BadZipFile, ValueError),
+                np.load(io.BytesIO(content)) as arrays,
+            ):  # torn by a power cut
+                return BlockFindings(
+                    arrays["detections"], arrays["imaged"].tobytes(), int(arrays["checksum"])
+                )
         return None
 
-    def table(self, search: str, fingerprint: str) -> pa.Table | None:
-        """Return a scene's aircraft, best first, down to the lowest stored score."""
-        if (content := files.read(f"{self.folder}/{search}/{fingerprint}.parquet")) is None:
-            return None
-        return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+    def save_scene(self, fingerprint: str, findings: Findings) -> None:
+        """Store a scene's findings. Its blocks are then of no more use."""
+        facts = {name: getattr(findings, name) for name in _FACTS}
+        facts |= {name: shape.hex() for name in _SHAPES if (shape := getattr(findings, name))}
+        content = io.BytesIO()
+        table = findings.aircraft.replace_schema_metadata({"facts": json.dumps(facts)})
+        pq.write_table(table, content, compression="zstd", write_statistics=False)
+        files.write(f"{self.folder}/{self.cache_key}/{fingerprint}.parquet", content.getvalue())
+        files.remove_folder(f"{self.folder}/{self.cache_key}/{fingerprint}.blocks")
 
-    def _block(self, fingerprint: str, core: tuple[int, ...]) -> str:
-        return f"{self.folder}/{self.search}/{fingerprint}.blocks/{'-'.join(map(str, core))}.npz"
+    def recall(self, fingerprint: str) -> Findings | None:
+        """Return what this search, or an earlier one that still counts, found in a scene."""
+        return next(
+            filter(None, (self.load(key, fingerprint) for key in (self.cache_key, *self.kept))),
+            None,
+        )
+
+    def load(self, cache_key: str, fingerprint: str) -> Findings | None:
+        if (content := files.read(f"{self.folder}/{cache_key}/{fingerprint}.parquet")) is None:
+            return None
+        table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+        facts = {"model": None} | json.loads(table.schema.metadata[b"facts"])
+        facts |= {name: bytes.fromhex(facts[name]) for name in _SHAPES if name in facts}
+        return Findings(table.replace_schema_metadata(), cache_key=cache_key, **facts)
+
+    def _block(self, fingerprint: str, core: Rect) -> str:
+        return f"{self.folder}/{self.cache_key}/{fingerprint}.blocks/{'-'.join(map(str, core))}.npz"

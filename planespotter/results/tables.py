@@ -1,23 +1,21 @@
 """Write a table without geometry, as CSV or Parquet."""
 
-from pathlib import Path
-
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
 from planespotter.schemas.errors import UsageError
-from planespotter.storage import files
+from planespotter.storage import files, uris
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
-def write_table(table: pa.Table, file: Path) -> None:
-    suffix = file.suffix.lower()
+def write_table(table: pa.Table, file: str) -> None:
+    suffix = uris.suffix(file)
     if suffix not in (".csv", ".parquet"):
         raise UsageError(f"{file}: choose a name that ends in .csv or .parquet.")
-    with files.create(str(file.absolute())) as stream:
+    with files.create(uris.normalise(file)) as stream:
         if suffix == ".parquet":
             pq.write_table(table, stream, compression="zstd")
         else:

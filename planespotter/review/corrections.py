@@ -12,9 +12,8 @@ import shapely
 from planespotter.geo import areas
 from planespotter.geo.nms import MAX_IOU
 from planespotter.geo.pairing import one_to_one, overlaps
-from planespotter.results.acquisitions import Acquisitions
 from planespotter.results.aircraft import with_airports
-from planespotter.results.manifest import Entry, Manifest
+from planespotter.results.manifest import Entry, Manifest, SceneIndex
 from planespotter.schemas.arrays import Indices
 from planespotter.schemas.columns import REVIEWED_SCHEMA
 from planespotter.schemas.decisions import Corners, Decision
@@ -27,16 +26,28 @@ Placed = tuple[Decision, Entry]
 
 
 def place(decisions: Sequence[Decision], manifest: Manifest) -> list[Placed]:
-    """Return each decision with its scene. One whose ground has left the folder lies dormant."""
-    done = [entry for entry in manifest.values() if entry.status == "done"] if decisions else []
-    by_fingerprint, acquisitions = {each.fingerprint: each for each in done}, Acquisitions(done)
-    placed = []
+    """Return each decision with its scene. One whose image has left the folder lies dormant."""
+    if not decisions:
+        return []
+    index, placed = SceneIndex(manifest.values()), []
+    holders = {
+        fingerprint: entry
+        for entry in sorted(manifest.values(), key=lambda entry: entry.status == "done")
+        for fingerprint in (entry.fingerprint, *(entry.same_image or "").split())
+    }
+    replaced = {each for entry in manifest.values() for each in (entry.other_images or "").split()}
     for decision in decisions:
-        if scene := by_fingerprint.get(decision.fingerprint):
-            placed.append((decision, scene))
-        else:
-            near = acquisitions.near(decision.acquisition, outlines([decision.corners])[0])
-            placed += [(decision, scene) for scene in near[:1]]
+        holder = holders.get(decision.fingerprint)
+        if holder and holder.status == "done":
+            placed.append((decision, holder))
+            continue
+        # Another scene of its acquisition may show the same ground, but a new image in its file does not.
+        near = index.near(
+            holder.acquisition if holder else decision.acquisition, outlines([decision.corners])[0]
+        )
+        if not holder and decision.fingerprint in replaced:
+            near = [each for each in near if decision.fingerprint not in (each.other_images or "")]
+        placed += [(decision, scene) for scene in near[:1]]
     return placed
 
 

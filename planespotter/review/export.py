@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -16,16 +15,16 @@ from planespotter.results.styles import style
 from planespotter.review.selection import Selection
 from planespotter.schemas.columns import REVIEWED_SCHEMA
 from planespotter.schemas.errors import UsageError
-from planespotter.storage import files
+from planespotter.storage import files, uris
 
 
-def export_aircraft(selection: Selection, file: Path) -> int:
+def export_aircraft(selection: Selection, file: str) -> int:
     """Return the number of aircraft written."""
     searched = {"searched": searched_layer(selection.scenes)}
     return export("aircraft", REVIEWED_SCHEMA, selection.tables(), file, searched)
 
 
-def export_airports(airports: Airports, selection: Selection, file: Path) -> int:
+def export_airports(airports: Airports, selection: Selection, file: str) -> int:
     """Write the extents that any searched ground touches, and return their number."""
     grounds = shapely.STRtree(
         shapely.from_wkb(np.array([each.geometry for each in selection.scenes], object))
@@ -42,11 +41,11 @@ def export(
     layer: str,
     schema: pa.Schema,
     tables: Iterable[pa.Table],
-    file: Path,
+    file: str,
     companions: Mapping[str, pa.RecordBatchReader] | None = None,
 ) -> int:
     """Write a layer with its style, and return its length. Only a GeoPackage takes `companions`."""
-    suffix, lengths = file.suffix.lower(), []
+    suffix, lengths = uris.suffix(file), []
     if suffix not in (".geojson", ".parquet", ".gpkg"):
         raise UsageError(f"{file}: choose a name that ends in .geojson, .gpkg or .parquet.")
 
@@ -55,7 +54,10 @@ def export(
             lengths.append(len(table))
             yield from in_row_groups(table.cast(schema))
 
-    with files.create(str(file.absolute())) as stream:
+    file = uris.normalise(file)
+    if suffix == ".gpkg" and files.is_file(f"{file}-wal"):
+        raise UsageError(f"{file} is open in another program. Close it, or choose another name.")
+    with files.create(file) as stream:
         if suffix == ".gpkg":
             batches = (batch for group in groups() for batch in group.to_batches())
             rows = pa.RecordBatchReader.from_batches(schema, batches)
@@ -65,6 +67,6 @@ def export(
         with closing(writer):
             for group in groups():
                 writer.write(group)
-    if not (sidecar := file.with_suffix(".qml")).exists():
-        sidecar.write_text(style(layer), "utf-8")
+    if not files.is_file(sidecar := f"{file[: -len(suffix)]}.qml"):
+        files.write(sidecar, style(layer).encode())
     return sum(lengths)

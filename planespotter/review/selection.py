@@ -12,7 +12,7 @@ import shapely
 from planespotter.geo.areas import long_sides_m
 from planespotter.results import aircraft
 from planespotter.results.folder import ResultFolder
-from planespotter.results.manifest import Entry, reaches
+from planespotter.results.manifest import Entry, envelopes
 from planespotter.review import corrections
 from planespotter.review.journal import Journal, standing
 from planespotter.schemas.arrays import Floats
@@ -52,7 +52,7 @@ class Selection:
         ]
         if area is not None:
             shapely.prepare(area)
-            near = shapely.intersects(area, reaches(scenes))
+            near = shapely.intersects(area, envelopes(scenes))
             scenes = [entry for entry, touches in zip(scenes, near, strict=True) if touches]
         decisions = standing(Journal(folder.uri).read()) if review else []
         unsearched = [entry for entry in manifest.values() if entry.status != "done"]

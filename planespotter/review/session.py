@@ -9,11 +9,11 @@ import numpy as np
 import shapely
 
 from planespotter.geo.pairing import overlaps
+from planespotter.results.imagery import Imagery
 from planespotter.results.manifest import Entry
 from planespotter.review import corrections
 from planespotter.review.auto_accept import AutoAccept, auto_accept
 from planespotter.review.candidates import Candidates
-from planespotter.review.imagery import Imagery
 from planespotter.review.journal import Journal
 from planespotter.review.selection import Selection
 from planespotter.schemas.arrays import Indices

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Pixels: TypeAlias = NDArray[np.uint8]
-"""Rows x columns x RGB, or a batch of these. Ground that was not imaged is black."""
+"""Rows x columns x RGB, or a batch of these."""
 
 Floats: TypeAlias = NDArray[np.floating]
 

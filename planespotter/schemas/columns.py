@@ -13,11 +13,11 @@ def meanings(schema: pa.Schema) -> dict[str, str]:
     return {field.name: field.metadata[b"meaning"].decode() for field in schema}
 
 
-_SCENE = column("scene", pa.string(), "The scene's path or address, without any access token")
+_SCENE = column("scene", pa.string(), "The scene's path or URI, without any access token")
 _ACQUIRED = column(
     "acquired", pa.timestamp("ms", "UTC"), "When it was imaged, in UTC; null if unknown"
 )
-_ACQUISITION = column("acquisition", pa.string(), "Shared by the scenes of one look at the ground")
+_ACQUISITION = column("acquisition", pa.string(), "Shared by the scenes that show the same moment")
 
 AIRCRAFT_SCHEMA = pa.schema(
     [
@@ -78,6 +78,7 @@ SCENES_SCHEMA = pa.schema(
             pa.string(),
             "The model that searched it; more than one marks a break in the series",
         ),
+        column("cloud_cover", pa.float64(), "Its catalog's `eo:cloud_cover`, in percent"),
         column("source", pa.string(), "The platform or product, where known"),
         column("strip", pa.string(), "The vendor's or your own name for the acquisition"),
         column(
@@ -96,6 +97,24 @@ SCENES_SCHEMA = pa.schema(
             "partition",
             pa.int64(),
             "Bookkeeping: which file of a partitioned `aircraft.parquet` holds its aircraft",
+        ),
+        column("crs", pa.string(), "Bookkeeping: the `--crs` that it was placed with"),
+        column("dated_by_user", pa.bool_(), "Bookkeeping: whether `--dates` gave its timing"),
+        column("pixel_digest", pa.string(), "Bookkeeping: the same for copies of one image"),
+        column(
+            "arrival", pa.int64(), "Bookkeeping: higher for an image that reached the folder later"
+        ),
+        column("same_image", pa.string(), "Bookkeeping: its earlier fingerprints"),
+        column(
+            "other_images",
+            pa.string(),
+            "Bookkeeping: the fingerprints of other images that its file once held",
+        ),
+        column("extent", pa.binary(), "Bookkeeping: its whole frame, as WKB"),
+        column(
+            "area",
+            pa.binary(),
+            "Bookkeeping: the areas of interest searched so far, as WKB; null for all",
         ),
         column(
             "geometry",

@@ -19,7 +19,3 @@ class UnsuitableSceneError(SceneError):
 
 class SceneWarning(UserWarning):
     """Some scenes were not searched, so their aircraft are missing from the result."""
-
-
-class DeadlySceneError(SceneError):
-    """Reading a scene has killed its worker so often that it is set aside."""

@@ -1,5 +1,6 @@
 """What a model folder says about its model, in `model.json`."""
 
+import hashlib
 import math
 from typing import Literal
 
@@ -24,8 +25,26 @@ def halvings_to_level(gsd_m: float, finest_level_m: float) -> int:
     return max(0, math.floor(math.log2(finest_level_m / gsd_m)))
 
 
+class ScoreWeights(BaseModel):
+    """The logistic regression that turns a detection's features into its log odds.
+
+    The defaults are those of format version 1, whose `model.json` does not hold them.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    proposer: float = 1.5
+    screener: float = 0.37
+    verifier: float = 0.88
+    """The weight of each pass's logit."""
+    blur: float = 1.85
+    """Of the log of the box's side over 22 px, where it is smaller."""
+    truncated: float = -0.8
+    bias: float = -3.2
+
+
 class ModelDescription(BaseModel):
-    """The defaults are those of a freshly trained model."""
+    """A model's configuration. The defaults are those of a freshly trained model."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
@@ -49,6 +68,7 @@ class ModelDescription(BaseModel):
     """For each pixel size in metres, the smallest aircraft measured to be found reliably."""
     candidate_score: float = Field(default=0.3, gt=0, lt=1)
     """The proposer's score from which a candidate goes to the verifier."""
+    score_weights: ScoreWeights = ScoreWeights()
     box_gain: float = Field(default=1, gt=0)
     """Widens boxes, since the faint tips of real wings and tails escape the verifier."""
     extent_gains: tuple[float, float] = (1.0, 1.0)
@@ -57,6 +77,15 @@ class ModelDescription(BaseModel):
     """The slope and offset that turn the networks' evidence into the log odds of an aircraft."""
     threshold: float = Field(default=0.5, ge=LOWEST_SCORE, le=1)
     """The default score from which an aircraft is reported."""
+
+    @property
+    def identity(self) -> str:
+        """A short name that changes with anything that could change a score."""
+        searching = self.model_dump_json(exclude={"threshold", "smallest_aircraft_m"})
+        return hashlib.sha256(searching.encode()).hexdigest()[:12]
+
+    def min_score(self, asked: float | None) -> float:
+        return self.threshold if asked is None else max(asked, LOWEST_SCORE)
 
     def swept_m(self, gsd_m: float) -> float:
         return float(gsd_m * 2 ** halvings_to_level(gsd_m, self.finest_level_m))

@@ -1,6 +1,6 @@
 """The records that pass along the pipeline."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, Self, TypeAlias
 
@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from planespotter.schemas.errors import DeadlySceneError, SceneError, UnsuitableSceneError
+from planespotter.schemas.errors import SceneError, UnsuitableSceneError
 
-Status = Literal["done", "failed", "unsuitable"]
-MAX_FAILURES = 3
-"""A scene that fails, hangs or kills its worker this often is set aside."""
+State = Literal["planned", "searched", "reused", "failed", "unsuitable", "left_out"]
+"""How far a scene has got in this run. `reused` was searched by an earlier run, and `left_out`
+lies outside the run's dates."""
 
 DETECTION = np.dtype([("box", "f8", 4), ("score", "f8"), ("pose", "f8", 3), ("truncated", "?")])
 Detections: TypeAlias = NDArray[np.void]
@@ -21,13 +21,13 @@ Detections: TypeAlias = NDArray[np.void]
 
 @dataclass(frozen=True)
 class Timing:
-    """What is known of when a scene was taken, and by what."""
+    """When a scene was taken, and by what."""
 
     acquired: datetime | None = None
     """In UTC. Midnight where only the date is known."""
     has_time: bool = False
     source: str = ""
-    """The platform, or else the product."""
+    """The platform, or else what comes before the date in the file's name."""
     strip: str | None = None
     """The vendor's or the user's own name for the acquisition."""
 
@@ -41,67 +41,101 @@ class Timing:
 
 @dataclass(frozen=True)
 class Scene:
-    """An input raster, and what its surroundings say about it."""
+    """An input raster, and what its listing says about it."""
 
     name: str
-    """Its path or address without any access token, and so fit for outputs and messages."""
+    """Its path or URI without any access token, and so fit for outputs and messages."""
     uri: str = field(repr=False)
     timing: Timing = Timing()
-    """From the user, a catalog or a sidecar, and so trusted over the file itself."""
+    """From a catalog or a sidecar, and so trusted over the file itself."""
     named_timing: Timing = Timing()
-    """From a vendor's naming scheme, and so trusted less."""
+    """From its file name, and so trusted least."""
+    user_timing: Timing | None = None
+    """Its row of `--dates`, which overrules the rest."""
+    stored_date: datetime | None = None
+    """The date that the user gave it in an earlier run."""
+    sidecar: str | None = field(default=None, repr=False)
+    """A file that gives its timing, and that has not been read yet."""
     band_names: tuple[str, ...] = ()
     cloud_mask: str | None = field(default=None, repr=False)
-    verdict: tuple[Status, str] | None = None
+    cloud_cover: float | None = None
+    crs: str | None = None
+    """The CRS to use if its own cannot place it."""
+    better_renditions: tuple[str, ...] = field(default=(), repr=False)
+    """Other files of its product, which are searched in its place if they cover its ground."""
+    refusal: tuple[Literal["failed", "unsuitable"], str] | None = None
     """Set, with the reason, when listing has already shown that it will not be searched."""
-    stamp: str | None = None
-    """Changes with its files and with the fields above. None if only opening it can tell."""
+    listing_digest: str | None = None
+    """Changes with its files' sizes and versions. None if only opening it can show a change."""
+
+    def best_timing(self, from_file: Timing | None = None) -> Timing:
+        timing = self.user_timing or Timing()
+        for weaker in (self.timing, from_file or Timing(), self.named_timing):
+            timing = timing.completed_by(weaker)
+        return timing
+
+
+@dataclass(frozen=True)
+class Header:
+    """What opening a scene shows, before any search."""
+
+    gsd_m: float
+    extent: bytes = field(repr=False)
+    """Its whole frame, as WKB in longitude and latitude."""
+    fingerprint: str | None = None
+    bands: str | None = None
+    assumed_crs: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class BlockResult:
-    core: tuple[int, int, int, int]
+class BlockFindings:
+    """What a search found in one block, in the base level's pixels."""
+
     detections: Detections
     imaged: bytes
-    """The part of the block's core that shows ground, as WKB in the level's pixels."""
+    """The part of the block that shows ground, as WKB."""
+    checksum: int
+    """Of a sample of its pixels."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a search found in one scene."""
+
+    aircraft: pa.Table = field(repr=False, compare=False)
+    """Every aircraft down to the lowest stored score, best first."""
+    searched: bytes = field(repr=False)
+    """The ground really searched, as WKB in longitude and latitude."""
+    searched_km2: float
+    smallest_m: float
+    cache_key: str
+    model: str | None
+    reason: str | None = None
+    """What was assumed to search it."""
+    cloud_share: float | None = None
+    pixel_digest: str | None = None
+    """The same for a copy of the scene, whatever its name, date or overviews."""
+    area: bytes | None = field(default=None, repr=False)
+    """The areas of interest that the search was confined to, as `searched` is given."""
+
+    def count_from(self, threshold: float) -> int:
+        return int((self.aircraft["score"].to_numpy() >= threshold).sum())
 
 
 @dataclass(frozen=True)
 class SceneResult:
-    """What became of one scene."""
+    """What has become of one scene. Only a `searched` or `reused` one has findings."""
 
-    scene: str
-    status: Status
-    reason: str | None = None
+    scene: Scene
+    state: State
     timing: Timing = Timing()
-    fingerprint: str | None = None
-    gsd_m: float | None = None
-    smallest_m: float | None = None
-    bands: str | None = None
-    searched_km2: float = 0.0
-    cloud_share: float | None = None
-    searched: bytes | None = field(default=None, repr=False)
-    """The ground really searched, as WKB in longitude and latitude."""
-    aircraft: pa.Table | None = field(default=None, repr=False, compare=False)
-    """Every aircraft down to the lowest stored score. None where a stored part holds them."""
-    reused: bool = False
-    """Whether an earlier run searched it."""
-    left_out: bool = False
-    """Whether it lies outside the run's dates, so that nothing about it is stored."""
-    reported: int = 0
-    """How many of its aircraft reach the threshold."""
-    strikes: int = 0
-    stamp: str | None = None
-    search: str | None = None
-    """The key of the search under which its part is stored."""
+    header: Header | None = None
+    findings: Findings | None = None
+    reason: str | None = None
+    """Why it is `failed` or `unsuitable`."""
+    outside_area: bool = False
+    """Whether another area of interest might make it suitable."""
 
-    @classmethod
-    def of_error(
-        cls, scene: Scene, timing: Timing, error: SceneError, gsd_m: float | None = None
-    ) -> Self:
-        failed = not isinstance(error, UnsuitableSceneError)
-        strikes = MAX_FAILURES if isinstance(error, DeadlySceneError) else int(failed)
-        status: Status = "failed" if failed else "unsuitable"
-        return cls(
-            scene.name, status, str(error), timing, gsd_m=gsd_m, strikes=strikes, stamp=scene.stamp
-        )
+    def refused(self, error: SceneError) -> Self:
+        state: State = "unsuitable" if isinstance(error, UnsuitableSceneError) else "failed"
+        return replace(self, state=state, reason=str(error), findings=None)

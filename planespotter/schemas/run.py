@@ -1,35 +1,54 @@
 """What `run.json` says about a result folder, and each file in `runs/` about one run."""
 
 import hashlib
+from collections.abc import Mapping
 from datetime import date, datetime
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from planespotter.schemas.errors import UsageError
-from planespotter.schemas.records import Status
+
+Status = Literal["done", "failed", "unsuitable"]
+"""A scene's standing in a result folder."""
 
 UNFINISHED = 4
 """The exit status for a run that is still going, or that died."""
 MAX_PROBLEMS = 1000
+
+MAX_FAILURES = 3
+"""A scene that fails in this many runs in a row is set aside."""
+
+ALGORITHM_VERSION = 2
+"""Raise it with any change to reading or detection that could change a stored part."""
 
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Search(_Record):
+class CacheKey(_Record):
     """Everything but the scene that decides what a search finds."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
 
     model: str
     bands: tuple[int, ...] | None = None
     aoi: str | None = None
-    """A digest of the area of interest."""
+    """Only in format version 1, where each area of interest had results of its own."""
     quick: bool = False
+    algorithm: int = 1
+
+    @classmethod
+    def current(cls, model: str, options: Mapping[str, Any]) -> Self:
+        chosen = {name: value for name, value in options.items() if value}
+        return cls(model=model, algorithm=ALGORITHM_VERSION, **chosen)
 
     @property
-    def key(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+    def digest(self) -> str:
+        """Names the folder of the parts that it made."""
+        text = self.model_dump_json(exclude={"algorithm"} if self.algorithm == 1 else None)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 class Period(_Record):
@@ -48,7 +67,9 @@ class Period(_Record):
         return (self.since or date.min) <= acquired.date() <= (self.until or date.max)
 
 
-class Settings(_Record):
+class RecordedOptions(_Record):
+    """The options that later commands need, or that explain the merged files."""
+
     threshold: float
     tile_size: int
     crs: str | None = None
@@ -74,14 +95,16 @@ class Problem(_Record):
 
 
 class RunRecord(_Record):
-    format_version: Literal[1] = 1
+    """One run's settings and outcome."""
+
+    format_version: Literal[1, 2] = 2
     planespotter: str
     id: str
     model: str
-    search: Search
-    earlier_searches: tuple[Search, ...] = ()
+    search: CacheKey
+    earlier_searches: tuple[CacheKey, ...] = ()
     """Those from which some stored scenes still come. Each is a break in the series."""
-    settings: Settings
+    settings: RecordedOptions
     started: datetime
     finished: datetime | None = None
     totals: Totals = Totals()
@@ -92,13 +115,26 @@ class RunRecord(_Record):
     """How many of the `done` inputs an earlier run had searched."""
     set_aside: int = 0
     """How many of the `failed` inputs were not tried again."""
+    kept: int = 0
+    """How many inputs are not `done` now, but keep their results from an earlier run."""
     left_out: int = 0
     """How many scenes lay outside the period, or had no date to tell by."""
     problems: tuple[Problem, ...] = ()
     """The first of the inputs that are not `done`, failures first."""
 
+    notes: tuple[str, ...] = ()
+    """Anything else that the user should know."""
+    geopackage_digest: str | None = None
+    """Of the rows that were written to `aircraft.gpkg`, to tell if the user has edited it."""
+
     @property
     def exit_status(self) -> int:
         if not self.finished:
             return UNFINISHED
-        return 1 if not self.inputs.done else 3 if self.inputs.failed > self.set_aside else 0
+        return (
+            1
+            if not (self.inputs.done or self.kept)
+            else 3
+            if self.inputs.failed > self.set_aside
+            else 0
+        )

@@ -1,19 +1,13 @@
 """Files that appear whole or not at all, on a disk or in a bucket."""
 
 import os
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from filelock import FileLock
-
 from planespotter.schemas.errors import PlanespotterError
 from planespotter.storage import uris
-
-_LEASE_S = 900  # far longer than any merge, after which its holder is taken for dead
-_POLL_S = 1
 
 
 @contextmanager
@@ -90,31 +84,10 @@ def remove(uri: str) -> None:
 def remove_folder(folder: str) -> None:
     fs = uris.filesystem(folder)
     for path in fs.find(folder):
-        remove(path if uris.is_local(folder) else f"gs://{path}")
+        remove(uris.like(folder, path))
     if uris.is_local(folder):
         with suppress(OSError):  # it is gone, or another run is writing into it
             os.rmdir(folder)
-
-
-@contextmanager
-def lock(uri: str) -> Iterator[None]:
-    """Wait for, and hold, a lock that a killed holder does not keep."""
-    if uris.is_local(uri):
-        with FileLock(uri):
-            yield
-        return
-    while True:
-        try:
-            uris.filesystem(uri).pipe_file(uri, str(time.time()).encode(), mode="create")
-            break
-        except FileExistsError:
-            if (taken := read(uri)) and time.time() - float(taken) > _LEASE_S:
-                remove(uri)
-            time.sleep(_POLL_S)
-    try:
-        yield
-    finally:
-        remove(uri)
 
 
 @contextmanager

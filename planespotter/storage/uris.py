@@ -1,4 +1,4 @@
-"""Paths and addresses, and keeping their access tokens private."""
+"""Paths and URIs: resolving them, reading them, and keeping their access tokens private."""
 
 import hashlib
 import os
@@ -12,7 +12,13 @@ import fsspec
 
 from planespotter.schemas.errors import SceneError
 
-RASTER_SUFFIXES = (".tif", ".tiff", ".jp2", ".vrt", ".ntf", ".img", ".jpg", ".jpeg", ".png")
+RASTER_SUFFIXES = (
+    *(".tif", ".tiff", ".gtif", ".gtiff", ".btf", ".cog", ".vrt", ".jp2", ".j2k", ".jpx", ".jxl"),
+    *(".ntf", ".nitf", ".nsf", ".img", ".bil", ".bip", ".bsq", ".ers", ".pix", ".ecw", ".sid"),
+    *(".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".gpkg", ".mbtiles", ".nc", ".hdf", ".h5"),
+)
+"""Some are formats that rasterio's GDAL cannot read. Those files get a row that says so."""
+
 STORAGE_TIMEOUT_S = 120
 MAX_DOCUMENT_BYTES = 256 * 2**20
 
@@ -44,6 +50,20 @@ def join(document: str, reference: str) -> str:
         return normalise(os.path.join(os.path.dirname(document), os.path.expanduser(reference)))
     scheme, path = document.split("://", 1)
     return f"{scheme}://{posixpath.normpath(posixpath.join(posixpath.dirname(path), reference))}"
+
+
+def path_of(uri: str) -> str:
+    """Return a bucket's URI as its file system names it."""
+    return uri.partition("://")[2] or uri
+
+
+def like(uri: str, path: str) -> str:
+    """Return the URI of a path that the file system of `uri` has listed."""
+    return "".join(uri.partition("://")[:2]) + path if "://" in uri else path
+
+
+def stem(uri: str) -> str:
+    return os.path.splitext(base_name(uri))[0]
 
 
 def base_name(uri: str) -> str:

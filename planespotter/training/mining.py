@@ -17,7 +17,7 @@ from planespotter.model.detector import Detector
 from planespotter.model.encoding import LOGIT, crop_squares
 from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Boxes, Floats, Pixels
-from planespotter.schemas.settings import DEFAULT_TILE_PX
+from planespotter.schemas.options import DEFAULT_TILE_PX
 from planespotter.training.augment import log_uniform, resense
 from planespotter.training.pictures import Picture
 

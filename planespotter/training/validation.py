@@ -13,7 +13,7 @@ from planespotter.geo.nms import suppress
 from planespotter.model.detector import Detector
 from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Boxes, Floats, Pixels
-from planespotter.schemas.settings import DEFAULT_TILE_PX
+from planespotter.schemas.options import DEFAULT_TILE_PX
 from planespotter.training.labels.photos import Photo
 
 _SHOWN_PHOTOS, _SHOWN_PX = 8, 384

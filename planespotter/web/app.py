@@ -8,9 +8,9 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from xstatic.pkg import leaflet
 
-from planespotter.detection.choices import Choices
 from planespotter.review.selection import Selection
 from planespotter.schemas.errors import PlanespotterError
+from planespotter.schemas.options import DetectOptions
 from planespotter.schemas.version import VERSION
 from planespotter.web import detection, review
 from planespotter.web.guard import Guard
@@ -18,7 +18,7 @@ from planespotter.web.guard import Guard
 _STATIC = Path(__file__).parent / "static"
 
 
-def make_app(choices: Choices, selection: Selection | None) -> FastAPI:
+def make_app(options: DetectOptions, selection: Selection | None) -> FastAPI:
     app = FastAPIOffline(
         title="planespotter",
         version=VERSION,
@@ -29,7 +29,7 @@ def make_app(choices: Choices, selection: Selection | None) -> FastAPI:
         },  # which would send the schema to a third party
     )
     app.add_middleware(Guard)
-    app.include_router(detection.routes(choices))
+    app.include_router(detection.routes(options))
     if selection:
         app.include_router(review.routes(selection), include_in_schema=False)
         app.mount("/leaflet", StaticFiles(directory=leaflet.BASE_DIR))

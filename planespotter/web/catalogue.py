@@ -5,9 +5,8 @@ from typing import Any
 
 import shapely
 
-from planespotter.results.acquisitions import Acquisitions
-from planespotter.results.manifest import Entry
-from planespotter.review.imagery import Imagery
+from planespotter.results.imagery import Imagery
+from planespotter.results.manifest import Entry, SceneIndex
 from planespotter.schemas.errors import SceneError, UsageError
 
 _LISTED = 300
@@ -16,7 +15,7 @@ _LISTED = 300
 class Catalogue:
     def __init__(self, scenes: Sequence[Entry], imagery: Imagery) -> None:
         latest = sorted(scenes, key=lambda each: -each.acquired.timestamp() if each.acquired else 0)
-        self._imagery, self._scenes = imagery, Acquisitions(latest)
+        self._imagery, self._scenes = imagery, SceneIndex(latest)
         self._labels = {name: _label(entries) for name, entries in self._scenes.items()}
 
     def listing(self, containing: str) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, UploadFile
 from pydantic import BaseModel, Field
 
-from planespotter.detection.choices import Choices
 from planespotter.model.runtime import core_count
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA, meanings
 from planespotter.schemas.model import LOWEST_SCORE
+from planespotter.schemas.options import DetectOptions
 from planespotter.web.guard import MAX_UPLOAD_BYTES
 from planespotter.web.upload import MAX_MEGAPIXELS, MAX_PHOTO_MEGAPIXELS, search_upload
 
@@ -48,7 +48,7 @@ class Found(BaseModel):
     features: list[Feature]
 
 
-def routes(choices: Choices) -> APIRouter:
+def routes(options: DetectOptions) -> APIRouter:
     router, turns = APIRouter(), threading.Semaphore(core_count())
 
     @router.post(
@@ -61,7 +61,7 @@ def routes(choices: Choices) -> APIRouter:
         file: UploadFile,
         threshold: Annotated[
             float, Query(ge=0, le=1, description="The lowest score to return")
-        ] = choices.threshold,
+        ] = options.min_score,
         gsd_m: Annotated[
             float | None,
             Query(
@@ -74,8 +74,8 @@ def routes(choices: Choices) -> APIRouter:
     ) -> Found:
         threshold = max(threshold, LOWEST_SCORE)
         with turns:  # more searches at once would only take more memory
-            rows = search_upload(file.file, choices, threshold, gsd_m)
+            rows = search_upload(file.file, options, threshold, gsd_m)
         features = [Feature(geometry=row["geometry"], properties=Aircraft(**row)) for row in rows]
-        return Found(model=choices.search.model, threshold=threshold, features=features)
+        return Found(model=options.description.identity, threshold=threshold, features=features)
 
     return router

@@ -16,10 +16,10 @@ from pydantic import AfterValidator, BaseModel
 from starlette.background import BackgroundTask
 
 from planespotter.geo.areas import long_sides_m
+from planespotter.results.imagery import Imagery
 from planespotter.results.styles import SCORE_COLOURS
 from planespotter.review.corrections import outlines
 from planespotter.review.export import export_aircraft
-from planespotter.review.imagery import Imagery
 from planespotter.review.selection import Selection
 from planespotter.review.session import ReviewSession
 from planespotter.schemas.arrays import Floats
@@ -56,7 +56,7 @@ class Addition(BaseModel):
 
 
 def routes(selection: Selection) -> APIRouter:
-    router, imagery, lock = APIRouter(prefix="/api"), Imagery.of(selection), threading.Lock()
+    router, imagery, lock = APIRouter(prefix="/api"), Imagery(selection.scenes), threading.Lock()
     session, catalogue = ReviewSession(selection, imagery), Catalogue(selection.scenes, imagery)
 
     @router.get("/run")
@@ -138,7 +138,7 @@ def routes(selection: Selection) -> APIRouter:
             write_labels(now, imagery, file.with_suffix(""))
             shutil.make_archive(str(file.with_suffix("")), "zip", scratch.name, "labels")
         else:
-            export_aircraft(now, file)
+            export_aircraft(now, str(file))
         return FileResponse(file, filename=name, background=BackgroundTask(scratch.cleanup))
 
     return router

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from planespotter.review.imagery import Imagery
-from planespotter.review.views import Grid
+from planespotter.raster.views import Grid
+from planespotter.results.imagery import Imagery
 from planespotter.schemas.arrays import Floats
 
 TILE_PX = 256

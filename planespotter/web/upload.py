@@ -15,12 +15,13 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
 from planespotter.catalog.listing import scene_at
-from planespotter.detection.choices import Choices
-from planespotter.detection.worker import Worker
+from planespotter.detection.block import BlockResult, search_block
+from planespotter.detection.merge import merge_blocks
+from planespotter.detection.plan import blocks_of, plan_scene
 from planespotter.geo.georeference import Georeference
-from planespotter.results.overlaps import count_from
+from planespotter.model.saved import LoadedModel
 from planespotter.schemas.errors import SceneError, UnsuitableSceneError
-from planespotter.schemas.records import SceneResult
+from planespotter.schemas.options import DetectOptions
 
 MAX_MEGAPIXELS = 1000
 MAX_PHOTO_MEGAPIXELS = 80  # a JPEG or PNG is decoded whole
@@ -30,20 +31,24 @@ _NOWHERE = "+proj=aeqd +ellps=WGS84"  # flat and north up, for an image that has
 
 
 def search_upload(
-    upload: IO[bytes], choices: Choices, threshold: float, gsd_m: float | None
+    upload: IO[bytes], options: DetectOptions, threshold: float, gsd_m: float | None
 ) -> list[dict[str, Any]]:
     """Return a dict for each aircraft, surest first. Raises SceneError if it cannot be searched."""
     with tempfile.TemporaryDirectory(prefix="planespotter-") as scratch:
         file = Path(scratch) / "image.tif"
         _save(upload, file)
-        place, placed = _place(file, gsd_m or choices.description.finest_level_m * 0.9)
-        worker = Worker(choices)
-        result = worker.plan(scene_at(str(file)))
-        if not isinstance(result, SceneResult):
-            result = worker.merge(piece for block in result for piece in worker.search(block))
-    if result.aircraft is None:
+        place, placed = _place(file, gsd_m or options.description.finest_level_m * 0.9)
+        result, plan = plan_scene(scene_at(str(file)), options)
+        if plan:
+            model = LoadedModel(options)
+            blocks = (
+                BlockResult(block, search_block(model, plan, block.core, options.tile_size)[0])
+                for block in blocks_of(result, plan)
+            )
+            result = merge_blocks(blocks, options)
+    if result.findings is None:
         raise SceneError(str(result.reason).replace(scratch, ""))
-    rows = result.aircraft[: count_from(result.aircraft, threshold)].to_pylist()
+    rows = result.findings.aircraft[: result.findings.count_from(threshold)].to_pylist()
     unknown = ["geometry", "lon", "lat", *([] if gsd_m else ["length_m", "wingspan_m"])]
     for row in rows:
         shape = shapely.from_wkb(row["geometry"])

@@ -8,7 +8,7 @@ from affine import Affine
 import planespotter
 from planespotter.analysis.alignment import offset_of_pictures
 from planespotter.geo.plane import Plane
-from planespotter.review.views import NorthUp, View
+from planespotter.raster.views import NorthUp, View
 from planespotter.schemas.records import Timing
 from planespotter.training.synthetic.airport import GRID, draw_airport
 from tests.kit.results import plane_at, scene, store
@@ -107,7 +107,7 @@ def test_unrelated_pictures_give_no_offset():
 
 def test_the_offset_of_real_imagery_two_years_apart_follows_a_known_shift(shared):
     old, new = (
-        View(plan_of(shared / f"scenes/naip_{name}.tif"))
+        View(plan_of(shared / f"scenes/naip_{name}.tif").raster)
         for name in ("2018_south_nir_tagged_alpha", "2020_south")
     )
     here = Plane(-116.49607, 33.8220)

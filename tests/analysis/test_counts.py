@@ -2,10 +2,11 @@ import geopandas
 import pandas as pd
 import pytest
 
-from planespotter.schemas.records import SceneResult
-from tests.kit.results import outline, plane_at, scene, store
+from planespotter.schemas.records import Timing
+from tests.kit.results import outline, plane_at, scene, store, unsearched
 from tests.kit.scenes import command
 
+ONE_PASS = Timing(strip="one pass")
 FLEET = [
     plane_at(-300, 0, 9),
     plane_at(-200, 0, 20),
@@ -39,7 +40,7 @@ def test_a_poor_view_never_reads_as_a_fall(field, tmp_path):
         scene("half.tif", FLEET[2:], 3, (0, -900, 900, 900)),
         scene("coarse.tif", FLEET[2:], 4, smallest_m=40.0),
         scene("away.tif", [plane_at(9000, 0)], 5, (8000, -500, 9500, 500)),
-        SceneResult("/archive/broken.tif", "failed", "damaged"),
+        unsearched("broken.tif", "failed", "damaged"),
     )
     table = counts(tmp_path / "out", "--airports", field)
     assert table[["airport", "aircraft", *CLASSES, "found", "cloud_known"]].values.tolist() == [
@@ -61,9 +62,9 @@ def test_a_poor_view_never_reads_as_a_fall(field, tmp_path):
 def test_overlapping_scenes_count_ground_and_aircraft_once(field, tmp_path):
     store(
         tmp_path / "out",
-        scene("a.tif", FLEET[:3], 1, (-500, -500, 300, 500)),
-        scene("b.tif", FLEET[2:], 1, (100, -500, 490, 500)),
-        scene("sliver.tif", [], 1, (400, -500, 900, 500), smallest_m=40.0),
+        scene("a.tif", FLEET[:3], 1, (-500, -500, 300, 500), timing=ONE_PASS),
+        scene("b.tif", FLEET[2:], 1, (100, -500, 490, 500), timing=ONE_PASS),
+        scene("sliver.tif", [], 1, (400, -500, 900, 500), timing=ONE_PASS, smallest_m=40.0),
     )
     (row,) = counts(tmp_path / "out", "--airports", field).to_dict("records")
     assert (row["aircraft"], row["smallest_m"], row["share_searched"]) == pytest.approx(

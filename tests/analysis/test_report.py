@@ -2,9 +2,8 @@ import geopandas
 from playwright.sync_api import expect
 
 import planespotter
-from planespotter.schemas.records import SceneResult
 from planespotter.training.synthetic.airport import draw_airport
-from tests.kit.results import scene, store
+from tests.kit.results import scene, store, unsearched
 from tests.kit.scenes import command, shapes_on_globe, write_scene
 from tests.kit.servers import browsing
 
@@ -39,7 +38,7 @@ def test_the_report_in_a_browser(airport, tmp_path):
 
 
 def test_a_folder_with_no_aircraft_or_no_search_still_has_a_report(tmp_path):
-    store(tmp_path, SceneResult("/archive/a.tif", "unsuitable", "too coarse"))
+    store(tmp_path, unsearched("a.tif", "unsuitable", "too coarse"))
     command("report", tmp_path)
     assert "too coarse" in (tmp_path / "report.html").read_text()
     store(tmp_path, scene("b.tif", day=None))

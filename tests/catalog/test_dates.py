@@ -1,14 +1,15 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from planespotter import UsageError
-from planespotter.catalog.dates import name_acquisitions, timing_from_name
+from planespotter.catalog.date_table import apply_dates, read_date_table
+from planespotter.catalog.dates import timing_from_name
 from planespotter.catalog.listing import list_scenes
 from planespotter.schemas.records import Timing
-from tests.kit.scenes import noise, plan_of, write_scene
+from tests.kit.scenes import noise, result_of, write_scene
 
 NOON = datetime(2024, 5, 31, 12, tzinfo=UTC)
 
@@ -44,7 +45,7 @@ def test_tiff_datetime_is_not_a_date_of_acquisition(tmp_path):
         noise(),
         edit=lambda raster: raster.update_tags(TIFFTAG_DATETIME="2020:01:01 00:00:00"),
     )
-    assert plan_of(file).timing.acquired is None
+    assert result_of(file).timing.acquired is None
 
 
 def test_imagery_metadata_outranks_the_name(tmp_path):
@@ -53,31 +54,40 @@ def test_imagery_metadata_outranks_the_name(tmp_path):
             ns="IMAGERY", ACQUISITIONDATETIME="2024-05-31 12:00:00", SATELLITEID="WV03"
         )
 
-    assert plan_of(
+    assert result_of(
         write_scene(tmp_path / "made_20250101.tif", noise(), edit=edit)
     ).timing == Timing(NOON, True, "wv03")
 
 
-def test_acquisitions_group_by_strip_pass_or_day():
-    def at(minutes, source):
-        return Timing(NOON + timedelta(minutes=minutes), True, source)
+@pytest.mark.parametrize(
+    ("name", "neighbours", "time"),
+    [
+        ("lhr_2024-05-01_0930.tif", (), "09:30"),
+        ("lhr_20240501T0005Z.tif", (), "00:05"),
+        ("lhr 2024-05-01 15.45.10.tif", (), "15:45"),
+        ("tile_20240501_0007.tif", (), None),
+        ("tile_20240501_0930.tif", {"tile_20240501_0931.tif"}, None),
+    ],
+)
+def test_four_digits_are_a_time_unless_they_count_tiles(name, neighbours, time):
+    timing = timing_from_name(name, neighbours)
+    assert (f"{timing.acquired:%H:%M}" if timing.has_time else None) == time
 
-    groups = [
-        [at(-1, "a"), at(2, "a")],
-        [at(95, "a")],
-        [at(0, "b")],
-        [Timing(NOON, True, "a", "strip"), Timing(strip="strip")],
-        [Timing(NOON, False, "naip")] * 2,
-        [Timing()],
-        [Timing()],
-    ]
-    flat = [(number, timing) for number, group in enumerate(groups) for timing in group]
-    named = name_acquisitions([(str(index), timing) for index, (_, timing) in enumerate(flat)])
-    assert (
-        len(set(named))
-        == len(set(zip(named, (number for number, _ in flat), strict=True)))
-        == len(groups)
-    )
+
+def dated(files, table):
+    return apply_dates(list_scenes(files), read_date_table(str(table)))
+
+
+@pytest.mark.parametrize(
+    "header", ["acquired", "acquisition date", "Acquired (UTC)", "Date", "date_acquired"]
+)
+@pytest.mark.parametrize(
+    "name", ["2024/Zürich.tif", "ZÜRICH", "zu\u0308rich.TIF", "2024\\Zürich.tif"]
+)
+def test_rows_are_read_as_people_type_them(tmp_path, header, name):
+    (tmp_path / "dates.csv").write_text(f"scene,{header}\n{name},2024-05-31\nnone.tif,2024-01-01")
+    (scene,), (unused,) = dated([tmp_path / "archive/2024/Zürich.tif"], tmp_path / "dates.csv")
+    assert (scene.user_timing.acquired, unused.line) == (NOON.replace(hour=0), 3)
 
 
 @pytest.mark.parametrize(
@@ -92,8 +102,8 @@ def test_acquisitions_group_by_strip_pass_or_day():
 )
 def test_a_users_table_overrules(tmp_path, table):
     (tmp_path / "dates.csv").write_text(table, newline="")
-    (scene,) = list_scenes([tmp_path / "a_20200101.tif"], dates=tmp_path / "dates.csv")
-    assert scene.timing == Timing(NOON, True, "", "x")
+    (scene,), _ = dated([tmp_path / "a_20200101.tif"], tmp_path / "dates.csv")
+    assert scene.user_timing == Timing(NOON, True, "", "x")
 
 
 @pytest.mark.parametrize(
@@ -109,4 +119,4 @@ def test_a_users_table_overrules(tmp_path, table):
 def test_an_ambiguous_table_is_refused(tmp_path, table, cause):
     (tmp_path / "dates.csv").write_text(table)
     with pytest.raises(UsageError, match=cause):
-        list_scenes([tmp_path / "x/a.tif", tmp_path / "y/a.tif"], dates=tmp_path / "dates.csv")
+        dated([tmp_path / "x/a.tif", tmp_path / "y/a.tif"], tmp_path / "dates.csv")

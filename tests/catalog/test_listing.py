@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from planespotter.catalog import inventory, listing
 from planespotter.catalog.listing import list_scenes
 from planespotter.storage import uris
 
@@ -18,7 +19,7 @@ def touch(folder, *names):
 
 
 def names(scenes, folder):
-    assert [scene.verdict for scene in scenes if scene.verdict] == []
+    assert [scene.refusal for scene in scenes if scene.refusal] == []
     return [os.path.relpath(scene.name, folder) for scene in scenes]
 
 
@@ -55,12 +56,16 @@ def test_a_folder_gives_its_rasters_and_nothing_else(tmp_path):
         "a.tfw",
         "._a.tif",
         "notes.txt",
-        "a-BROWSE.JPG",
+        "silicon_valley.png",
         "deep/B.TIFF",
         ".trash/c.tif",
     )
     (tmp_path / "deep" / "up").symlink_to(tmp_path)
-    assert names(list_scenes([tmp_path, tmp_path / "a.tif"]), tmp_path) == ["a.tif", "deep/B.TIFF"]
+    assert names(list_scenes([tmp_path, tmp_path / "a.tif"]), tmp_path) == [
+        "a.tif",
+        "deep/B.TIFF",
+        "silicon_valley.png",
+    ]
 
 
 def test_globs_and_filters(tmp_path):
@@ -97,7 +102,7 @@ def test_a_list_as_windows_saves_it(tmp_path):
 )
 def test_a_bad_list_or_catalog_is_a_failed_scene(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
-    ((status, reason),) = (scene.verdict for scene in list_scenes([tmp_path / name]))
+    ((status, reason),) = (scene.refusal for scene in list_scenes([tmp_path / name]))
     assert status == "failed"
     assert cause in reason
 
@@ -146,3 +151,29 @@ def test_a_token_is_never_shown(token, file):
 
 def test_files_that_differ_only_by_query_stay_apart():
     assert len(list_scenes(["https://host/get?id=1", "https://host/get?id=2"])) == 2
+
+
+def test_planets_bundle_does_not_make_its_image_a_mask(tmp_path):
+    assets = {
+        "pansharpened_udm2:ortho_pansharpened": {"href": "a.tif"},
+        "pansharpened_udm2:ortho_pansharpened_udm2": {"href": "b.tif"},
+    }
+    (scene,) = list_scenes([save(tmp_path / "item.json", item("one", assets))])
+    assert (Path(scene.name).name, Path(scene.cloud_mask).name) == ("a.tif", "b.tif")
+
+
+def test_a_list_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr(listing, "MAX_INPUTS", 10)
+    monkeypatch.setattr(uris, "join", pytest.fail)
+    (tmp_path / "list.txt").write_text("a.tif\n" * 11)
+    ((_, reason),) = (scene.refusal for scene in list_scenes([tmp_path / "list.txt"]))
+    assert "over the limit" in reason
+
+
+def test_a_flat_folder_costs_a_few_comparisons_for_each_scene(tmp_path, monkeypatch):
+    items = [f"20230207_14{number // 60:02}{number % 60:02}_03_241c" for number in range(300)]
+    touch(tmp_path, *(f"{each}_3B_{kind}.tif" for each in items for kind in ("Visual", "udm2")))
+    real, calls = inventory.fnmatchcase, []
+    monkeypatch.setattr(inventory, "fnmatchcase", lambda *given: calls.append(1) or real(*given))
+    assert sum(bool(scene.cloud_mask) for scene in list_scenes([tmp_path])) == 300
+    assert len(calls) < 5 * 300

@@ -92,7 +92,7 @@ def test_nothing_done_exits_with_1(tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["--threshold", "50"], "between 0 and 1"),
+        (["--threshold", "50"], "from 0 to 1"),
         (["--tile-size", "8"], "choose from"),
         (["--workers", "0"], "choose from"),
         (["--bands", "0,1,2"], "counted from 1"),

@@ -13,7 +13,7 @@ from tests.kit.scenes import plan_of
 def again(detector, file, box, score):
     plan, sighting = plan_of(file), np.zeros(1, DETECTION)
     sighting["box"], sighting["score"] = box, score
-    with Reader(plan.scene.uri, plan.rendering) as reader:
+    with Reader(plan.raster.uri, plan.raster.rendering) as reader:
         more = search_sharper(detector, reader, *plan.levels[:2], sighting, 1024)
         found = np.concatenate([np.empty(0, DETECTION), *more])
     return found["box"][found["score"] >= detector.description.threshold]

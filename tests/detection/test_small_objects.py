@@ -22,9 +22,11 @@ class CountingReader:
     def __init__(self):
         self.reads = np.zeros(GROUND.rect.height, int)
 
-    def fill(self, patch, _level):
+    def read(self, _level, rect):
+        patch = Patch.blank(rect)
         patch.paste(GROUND)
         self.reads[patch.rect.top : patch.rect.bottom] += 1
+        return patch
 
 
 @given(st.integers(0, 20), st.integers(1, 1100), st.integers(0, 400), st.integers(0, 400))
@@ -46,7 +48,7 @@ def test_strips_cover_their_window_and_read_each_row_once(top, rows, margin, hal
 def test_the_strips_do_not_change_what_is_seen_or_found(detector, airport_file, monkeypatch):
     plan, answers = plan_of(airport_file), []
     frame = plan.levels[0].frame
-    with Reader(plan.scene.uri, plan.rendering) as reader:
+    with Reader(plan.raster.uri, plan.raster.rendering) as reader:
         for area_px in (2**30, 1):
             monkeypatch.setattr(strips, "_STRIP_AREA_PX", area_px)
             patch, (found, _, _) = sweep_light(detector, reader, plan.levels[1], frame, frame, 1024)
@@ -88,4 +90,4 @@ def test_a_quick_search_reads_the_overview_and_is_another_search(airport, tmp_pa
     scene = write_scene(tmp_path / "a.tif", airport.pixels, driver="COG")
     assert [plan_of(scene, quick=each).levels[0].overview for each in (False, True)] == [None, 0]
     assert len(planespotter.detect(scene, tmp_path / "out", quick=True)) == 22
-    assert "--quick was true" in command("detect", scene, "-o", tmp_path / "out").stderr
+    assert "--quick was on" in command("detect", scene, "-o", tmp_path / "out").stderr

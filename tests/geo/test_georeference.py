@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from planespotter.geo.areas import area_km2, in_pixels, on_globe
 from planespotter.geo.georeference import EARTH, Georeference
-from tests.kit.scenes import noise, plan_of, write_scene
+from tests.kit.scenes import noise, plan_of, result_of, write_scene
 
 # A CRS, a point in it, and its units to the metre there.
 PLACES = [
@@ -75,12 +75,12 @@ def test_a_footprint_is_valid_and_maps_back(placed):
 
 def test_crs_serves_only_files_that_lack_one(tmp_path):
     bare = write_scene(tmp_path / "bare.tif", noise(), crs=None)
-    assert "--crs" in plan_of(bare).reason
-    assert plan_of(bare, crs="EPSG:32631").gsd_m == pytest.approx(0.5, rel=0.01)
+    assert "--crs" in result_of(bare).reason
+    assert result_of(bare, crs="EPSG:32631").header.gsd_m == pytest.approx(0.5, rel=0.01)
     placed = plan_of(write_scene(tmp_path / "placed.tif", noise()), crs="EPSG:32601")
-    assert placed.georeference.to_lonlat(np.zeros(2))[0] == pytest.approx(3)
+    assert placed.raster.georeference.to_lonlat(np.zeros(2))[0] == pytest.approx(3)
 
 
 def test_metres_taken_for_degrees_are_refused(tmp_path):
-    result = plan_of(write_scene(tmp_path / "wrong.tif", noise(), crs="EPSG:4326"))
-    assert (result.status, "off the Earth" in result.reason) == ("unsuitable", True)
+    result = result_of(write_scene(tmp_path / "wrong.tif", noise(), crs="EPSG:4326"))
+    assert (result.state, "off the Earth" in result.reason) == ("unsuitable", True)

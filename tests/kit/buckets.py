@@ -1,6 +1,7 @@
 """Cloud Storage on loopback: the emulator, behind a proxy that counts and can misbehave."""
 
 import http.client
+import json
 import re
 import socket
 import threading
@@ -30,16 +31,26 @@ class _Proxy(BaseHTTPRequestHandler):
         if fault == "stall":
             return time.sleep(STALL_S)
         upstream = http.client.HTTPConnection("127.0.0.1", proxy.upstream)
-        if "ifGenerationMatch=0" in self.path:  # "only if absent", which the emulator ignores
-            name = re.search(rb'"name": ?"([^"]+)"', body)[1].decode()
-            upstream.request("GET", f"/storage/v1/b/{BUCKET}/o/{quote(name, safe='')}")
-            if upstream.getresponse().status == 200:
-                return self.answer(412, [], b'{"error": {"code": 412, "message": "exists"}}')
+        if wanted := re.search(r"ifGenerationMatch=(\d+)", self.path):  # the emulator ignores it
+            named = re.search(rb'"name": ?"([^"]+)"', body)
+            name = (
+                quote(named[1].decode(), safe="")
+                if named
+                else self.path.partition("?")[0].rpartition("/")[2]
+            )
+            upstream.request("GET", f"/storage/v1/b/{BUCKET}/o/{name}")
+            found = upstream.getresponse()
+            if int(wanted[1]) != (
+                int(json.load(found)["generation"]) if found.status == 200 else 0
+            ):
+                return self.answer(412, [], b'{"error": {"code": 412, "message": "changed"}}')
             upstream.close()
         upstream.request(self.command, self.path, body, dict(self.headers))
         response = upstream.getresponse()
         content = response.read()
         proxy.log.append((self.command, self.path, len(content)))
+        if fault == "lost":
+            return self.answer(503, [], b"{}")
         return self.answer(response.status, response.getheaders(), content, cut=fault == "cut")
 
     do_GET = do_POST = do_PUT = do_DELETE = forward  # noqa: N815
@@ -57,7 +68,7 @@ class _Proxy(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving():
-    """Yield the proxy. Its `fault` may return a status, "stall" or "cut" for a path and range."""
+    """Yield the proxy. Its `fault` may return a status, "stall", "cut" or "lost", given a path and range."""
     emulator = create_server(
         "127.0.0.1", port := free_port(), in_memory=True, default_bucket=BUCKET
     )

@@ -1,20 +1,21 @@
 """Result folders with exactly the aircraft that a test names, and no search."""
 
 import hashlib
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
 import shapely
 
+from planespotter.catalog.listing import scene_at
 from planespotter.geo import areas, boxes
 from planespotter.geo.plane import Plane
 from planespotter.results.folder import ResultFolder
-from planespotter.results.triage import triage
 from planespotter.review.selection import Selection
 from planespotter.schemas.columns import FOUND_SCHEMA
-from planespotter.schemas.records import SceneResult, Timing
-from planespotter.schemas.run import Search, Settings
+from planespotter.schemas.records import Findings, Header, SceneResult, Timing
+from planespotter.schemas.run import CacheKey, RecordedOptions, RunRecord
 
 MIDWAY = Plane(-177.38132, 28.20148)
 """An airport with an IATA code and no neighbours. Places are in metres from it."""
@@ -39,30 +40,43 @@ def scene(name, aircraft=(), day=1, ground=(-500, -500, 500, 500), plane=MIDWAY,
     searched = ground if isinstance(ground, shapely.Geometry) else outline(ground, plane)
     searched = areas.polygons_of(searched)
     ranked = sorted(aircraft, key=lambda row: -row["score"])
+    timing = facts.pop("timing", Timing(day and datetime(2024, 5, day, tzinfo=UTC), source="sat"))
+    fingerprint = facts.pop("fingerprint", hashlib.sha256(name.encode()).hexdigest()[:24])
+    header = Header(facts.pop("gsd_m", 0.5), searched.wkb, fingerprint, "1,2,3")
     facts = {
-        "timing": Timing(day and datetime(2024, 5, day, tzinfo=UTC), source="sat"),
-        "fingerprint": hashlib.sha256(name.encode()).hexdigest()[:24],
-        "gsd_m": 0.5,
         "smallest_m": 10.0,
-        "bands": "1,2,3",
         "searched_km2": areas.area_km2(searched),
-        "searched": searched.wkb,
-        "aircraft": pa.Table.from_pylist(ranked, FOUND_SCHEMA),
-        "reported": len(ranked),
+        "cache_key": "",
+        "model": "first",
     } | facts
-    return SceneResult(f"/archive/{name}", "done", **facts)
+    findings = Findings(pa.Table.from_pylist(ranked, FOUND_SCHEMA), searched.wkb, **facts)
+    return SceneResult(scene_at(f"/archive/{name}"), "searched", timing, header, findings)
+
+
+def unsearched(name, state, reason):
+    return SceneResult(scene_at(f"/archive/{name}"), state, reason=reason)
 
 
 def store(out, *scenes, model="first", threshold=0.5):
     """Merge scenes into a folder as one run would, and return all that it then holds."""
-    folder, search = ResultFolder.at(str(out)), Search(model=model)
-    run = triage(
-        folder, [], search, Settings(threshold=threshold, tile_size=512), "keep", False
-    ).run
-    parts = folder.parts(search.key)
-    folder.finish(
-        [parts.save_scene(each, False) if each.status == "done" else each for each in scenes], run
+    folder, key, now = ResultFolder.at(str(out)), CacheKey(model=model), datetime.now(UTC)
+    settings = RecordedOptions(threshold=threshold, tile_size=512)
+    run = RunRecord(
+        planespotter="0",
+        id=f"{now:%H%M%S.%f}",
+        model=model,
+        search=key,
+        settings=settings,
+        started=now,
     )
+    keyed = (
+        replace(
+            each,
+            findings=each.findings and replace(each.findings, cache_key=key.digest, model=model),
+        )
+        for each in scenes
+    )
+    folder.finish([folder.store(each, run) for each in keyed], run)
     return Selection.of(folder)
 
 

@@ -9,12 +9,11 @@ import rasterio
 import shapely
 from click.testing import CliRunner
 
-from planespotter.catalog.listing import scene_at
+from planespotter.catalog.listing import scenes_for
 from planespotter.cli.main import main
-from planespotter.detection.plan import survey
+from planespotter.detection.plan import plan_scene
 from planespotter.geo.georeference import EARTH, transformer
-from planespotter.schemas.model import ModelDescription
-from planespotter.schemas.settings import SearchSettings
+from planespotter.schemas.options import DetectOptions
 from planespotter.training.synthetic.airport import CRS, GRID
 
 COMMAND = (sys.executable, "-m", "planespotter")
@@ -42,8 +41,18 @@ def noise(side=64, bands=3, dtype=np.uint8, seed=0):
     return np.random.default_rng(seed).integers(40, 220, (side, side, bands)).astype(dtype)
 
 
-def plan_of(file, **settings):
-    return survey(scene_at(str(file)), SearchSettings(**settings), ModelDescription())
+def planned(file, **options):
+    """Return a scene's result so far, and its plan."""
+    options = DetectOptions(**options)
+    return plan_scene(scenes_for([file], options)[0], options)
+
+
+def result_of(file, **options):
+    return planned(file, **options)[0]
+
+
+def plan_of(file, **options):
+    return planned(file, **options)[1]
 
 
 def on_globe(points_px):

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import json
 import time
 from itertools import count
 from types import SimpleNamespace
@@ -10,9 +11,9 @@ import pandas as pd
 import pytest
 
 import planespotter
-from planespotter.detection.choices import check_choices
-from planespotter.model.folder import SHIPPED_MODEL, read_description
-from planespotter.storage import files, uris
+from planespotter.detection.options import load_options
+from planespotter.model.folder import SHIPPED_MODEL, model_folder, read_description
+from planespotter.storage import files, locks, uris
 from tests.kit.buckets import STALL_S
 from tests.kit.scenes import command, write_scene
 
@@ -28,7 +29,8 @@ def scene(gcs, airport_file):
     return "gs://bucket/in/airport.tif"
 
 
-def test_everything_can_live_in_a_bucket(gcs, scene, airport, airport_file, tmp_path):
+@pytest.mark.usefixtures("scene")
+def test_everything_can_live_in_a_bucket(gcs, airport, airport_file, tmp_path):
     write_scene(
         tmp_path / "deep" / "world & 100%.png", airport.pixels, driver="PNG", worldfile="yes"
     )
@@ -46,8 +48,8 @@ def test_everything_can_live_in_a_bucket(gcs, scene, airport, airport_file, tmp_
     result = command(*words)
     assert (result.exit_code, result.stderr) == (3, "gs://bucket/in/gone.tif: no such file.\n")
     found = pd.read_parquet(io.BytesIO(gcs.files.cat_file("bucket/out/aircraft.parquet")))
-    assert list(found.id[found.scene == scene]) == list(planespotter.detect(airport_file).id)
-    assert len(found) == 44
+    assert list(found.id) == list(planespotter.detect(airport_file).id)
+    assert len(found) == 22  # the two are copies of one image
 
     gcs.log.clear()
     assert "2 done (2 earlier)" in command(*words[:2], *words[3:]).stdout
@@ -93,19 +95,50 @@ def test_a_lasting_fault_fails_the_scene(gcs, scene, tmp_path, monkeypatch, faul
     assert "22 aircraft" in command("detect", scene, "-o", tmp_path).stdout
 
 
-@pytest.mark.parametrize("holder", ["alive", "dead"])
-def test_a_lock_is_waited_for_unless_its_holder_is_long_dead(gcs, monkeypatch, holder):
-    gcs.files.pipe_file("bucket/.lock", str(time.time() if holder == "alive" else 0).encode())
-    waits = []
+LOCK = "gs://bucket/.lock"
 
-    def wait(_seconds):
-        waits.append(files.is_file("gs://bucket/.lock"))
-        files.remove("gs://bucket/.lock")
 
-    monkeypatch.setattr(files, "time", SimpleNamespace(time=time.time, sleep=wait))
-    with files.lock("gs://bucket/.lock"):
-        assert waits == [holder == "alive"]
-    assert not files.is_file("gs://bucket/.lock")
+@pytest.mark.parametrize(("renewed", "waits"), [(True, 1), (0, 0)], ids=["alive", "dead"])
+def test_a_lock_is_waited_for_unless_its_holder_is_long_dead(gcs, monkeypatch, renewed, waits):
+    gcs.files.pipe_file(LOCK, json.dumps(["another", renewed and time.time()]).encode())
+    waited = []
+    sleep = lambda _: waited.append(files.remove(LOCK))  # noqa: E731
+    monkeypatch.setattr(locks, "time", SimpleNamespace(time=time.time, sleep=sleep))
+    with locks.lock(LOCK):
+        assert len(waited) == waits
+    assert not files.is_file(LOCK)
+
+
+def test_a_create_whose_answer_was_lost_does_not_wait_on_itself(gcs, monkeypatch):
+    uploads = count()
+    gcs.fault = lambda path, _: "lost" if "upload" in path and next(uploads) == 0 else None
+    monkeypatch.setattr(locks, "time", SimpleNamespace(time=time.time, sleep=pytest.fail))
+    with locks.lock(LOCK):
+        assert next(uploads) == 2
+
+
+def test_a_lease_is_renewed_and_another_holders_lock_is_left_alone(gcs, monkeypatch):
+    monkeypatch.setattr(locks, "LEASE_S", 0.5)
+    with locks.lock(LOCK):
+        first = files.read(LOCK)
+        while files.read(LOCK) == first:
+            time.sleep(0.05)
+    monkeypatch.setattr(locks, "LEASE_S", 300)
+    with locks.lock(LOCK) as check_held:
+        gcs.files.pipe_file(LOCK, json.dumps(["thief", time.time()]).encode())
+        with pytest.raises(planespotter.PlanespotterError, match="another run took"):
+            check_held()
+    assert b"thief" in files.read(LOCK)
+
+
+def test_answers_can_be_written_to_a_bucket(gcs, airport_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planespotter.detect(airport_file, "out")
+    for words in (("count", "c.csv"), ("export", "e.gpkg"), ("report", "r.html")):
+        assert command(words[0], "out", "-o", f"gs://bucket/{words[1]}").exit_code == 0
+        assert gcs.files.size(f"bucket/{words[1]}") > 100
+    assert command("labels", "out", "-o", "gs://bucket/labels").exit_code == 2
+    assert [each.name for each in tmp_path.iterdir()] == ["out"]
 
 
 def test_a_model_recalibrated_in_place_is_fetched_again(gcs):
@@ -113,4 +146,12 @@ def test_a_model_recalibrated_in_place_is_fetched_again(gcs):
     for slope in (1.0, 2.0):
         changed = read_description(SHIPPED_MODEL).model_copy(update={"calibration": (slope, 0.0)})
         gcs.files.pipe_file("bucket/model/model.json", changed.model_dump_json().encode())
-        assert read_description(check_choices("gs://bucket/model").model).calibration[0] == slope
+        assert (
+            read_description(
+                model_folder(
+                    "gs://bucket/model",
+                    load_options(model="gs://bucket/model").description.identity,
+                )
+            ).calibration[0]
+            == slope
+        )

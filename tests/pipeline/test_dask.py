@@ -32,7 +32,7 @@ def test_results_equal_the_local_runs(client, airport, airport_file, tmp_path, k
     (archive / "bad.tif").touch()
     workers = client.run(os.getpid)
     with ThreadPoolExecutor() as pool:
-        flags = "--runner", "DaskRunner", "--dask_client_address", client.scheduler.uri
+        flags = "--runner", "DaskRunner", "--dask_client_address", client.scheduler.address
         job = pool.submit(process, "detect", archive, "-o", out, *flags, capture_output=True)
         while kill and not (list(out.glob("parts/*/*.blocks/*.npz")) or job.done()):
             time.sleep(0.01)

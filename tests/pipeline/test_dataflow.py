@@ -44,7 +44,7 @@ def test_the_job_carries_the_package_and_finishes_by_itself(jobs):
     result = command("detect", *SCENE, *CLOUD)
     assert (result.exit_code, "planespotter status gs://bucket/out" in result.stdout) == (0, True)
     graph = jobs[0].proto_pipeline.components
-    assert "Write results" in {step.unique_name for step in graph.transforms.values()}
+    assert "WriteResults" in {step.unique_name for step in graph.transforms.values()}
     assert b"planespotter-0.1.0.tar.gz" in b"".join(
         each.SerializeToString() for each in graph.environments.values()
     )
@@ -72,7 +72,7 @@ def test_only_inference_asks_for_the_gpu(jobs):
         if step.environment_id
         and (hint := graph.environments[step.environment_id].resource_hints.get(ACCELERATOR))
     }
-    assert hints == {"Search/Search blocks": b"type:nvidia-l4;count:1;install-nvidia-driver"}
+    assert hints == {"DetectBlocks/Inference": b"type:nvidia-l4;count:1;install-nvidia-driver"}
     assert "no_use_multiple_sdk_containers" in options["experiments"]
 
 
@@ -110,7 +110,7 @@ def test_the_template_makes_a_job_even_on_an_idle_night(jobs, monkeypatch):
     )
     with pytest.raises(SystemExit, match="0"):
         runpy.run_path(str(DEPLOY / "template.py"))
-    assert "Write results" in {
+    assert "WriteResults" in {
         step.unique_name for step in jobs[0].proto_pipeline.components.transforms.values()
     }
 

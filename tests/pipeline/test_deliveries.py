@@ -124,10 +124,23 @@ def test_planet(tmp_path, folders):
     assert_a_quarter_is_cloud(scene)
 
 
-def test_two_clips_of_one_planet_item_are_both_searched(tmp_path):
-    images(
-        tmp_path, *(f"{order}/PSScene/20230207_143613_03_241c_3B_Visual_clip.tif" for order in "ab")
-    )
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"{order}/PSScene/20230207_143613_03_241c_3B_Visual_clip.tif" for order in "ab"],
+        [
+            "20230207_143613_03_241c_3B_Visual_clip.tif",
+            "20230207_143613_03_241c_3B_Visual_clip_2.tif",
+        ],
+        [f"{site}/m_3311613_se_11_060_20200526.tif" for site in "ab"],
+        ["103001005D31F500-visual_clip.tif", "103001005D31F500-pan_east.tif"],
+        ["DSM_2024-05-01_pan.tif", "silicon_valley_preview.tif"],
+    ],
+)
+def test_good_scenes_at_two_places_are_searched_whatever_their_names(tmp_path, airport, names):
+    for column, name in enumerate(names):
+        pixels = airport.pixels[200:400, 100:300, 1].astype(np.uint16) * 7
+        write_scene(tmp_path / name, pixels, transform=GRID @ Affine.translation(5000 * column, 0))
     assert len(searched(tmp_path)) == 2
 
 

@@ -10,9 +10,10 @@ import time
 import pytest
 
 import planespotter
-from planespotter.detection import worker
 from planespotter.results.folder import ResultFolder
+from planespotter.results.parts import Parts
 from planespotter.storage import files
+from planespotter.transforms import detect_blocks
 from tests.kit.scenes import COMMAND, command, noise, process, rows, wide_scene, write_scene
 
 pytestmark = pytest.mark.filterwarnings("ignore::planespotter.SceneWarning")
@@ -20,11 +21,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::planespotter.SceneWarning")
 
 @pytest.fixture
 def searched(monkeypatch):
-    """The blocks that this process really searches."""
-    real, cores = worker.search_block, []
-    monkeypatch.setattr(
-        worker, "search_block", lambda *given: cores.append(given[1].core) or real(*given)
-    )
+    """The blocks that are really searched."""
+    real, cores = Parts.save_block, []
+    monkeypatch.setattr(Parts, "save_block", lambda *given: cores.append(given[2]) or real(*given))
     return cores
 
 
@@ -115,7 +114,7 @@ def test_two_runs_on_one_folder_both_land(airport, airport_file, tmp_path):
 
 
 def test_a_scene_replaced_mid_run_fails_and_is_then_taken_whole(airport, tmp_path, monkeypatch):
-    scene, real = wide_scene(tmp_path / "wide.tif", airport), worker.search_block
+    scene, real = wide_scene(tmp_path / "wide.tif", airport), detect_blocks.search_block
     other = write_scene(
         tmp_path / "other.tif", airport.pixels[::-1].repeat(9, axis=1)[:480], tiled=True
     )
@@ -126,7 +125,7 @@ def test_a_scene_replaced_mid_run_fails_and_is_then_taken_whole(airport, tmp_pat
             other.replace(scene)
         return result
 
-    monkeypatch.setattr(worker, "search_block", replace_after_one)
+    monkeypatch.setattr(detect_blocks, "search_block", replace_after_one)
     result = command("detect", scene, "-o", tmp_path / "out", "--workers", 1)
     assert (result.exit_code, "replaced while being searched" in result.stderr) == (1, True)
     assert planespotter.detect(scene, tmp_path / "out").equals(planespotter.detect(scene))
@@ -159,40 +158,45 @@ def test_a_scene_that_hangs_fails_and_the_run_ends(airport_file, tmp_path):
     assert (result.returncode, "stuck.tif: it hung" in result.stderr) == (3, True)
 
 
-DIE_ON_POISON = """
-import os, signal, sys, time
-from planespotter.cli.main import main
-from planespotter.detection import worker
-real = worker.survey
-def survey(scene, *rest):
-    time.sleep(0.2 if "poison" in scene.name else 0.5)
-    return os.kill(os.getpid(), signal.SIGKILL) if "poison" in scene.name else real(scene, *rest)
-worker.survey = survey
-main(sys.argv[1:])
+# Every Python process imports this, the watchdog's children too.
+SITE_CUSTOMIZE = """
+import os, signal, sys
+def hook(event, arguments):
+    if event == "open" and "poison.tif" in str(arguments[0]):
+        os.killpg(0, int(os.environ["STOP"])) if "STOP" in os.environ else os.abort()
+sys.addaudithook(hook)
 """
 
 
-def test_a_scene_that_kills_its_worker_is_set_aside_alone(tmp_path):
-    scenes = [write_scene(tmp_path / f"{name}.tif", noise()) for name in ("bystander", "poison")]
-    words = [
-        sys.executable,
-        "-c",
-        DIE_ON_POISON,
-        "detect",
-        *scenes,
-        "-o",
-        tmp_path / "out",
-        "--workers",
-        "2",
-    ]
-    assert [subprocess.run(words, capture_output=True).returncode for _ in range(5)] == [
-        -9,
-        -9,
-        -9,
-        3,
-        0,
-    ]
-    assert list(rows(tmp_path / "out", "scenes").status) == ["done", "failed"]
+def run_with_poison(tmp_path, workers=2, **environment):
+    (tmp_path / "sitecustomize.py").write_text(SITE_CUSTOMIZE)
+    return process(
+        *("detect", tmp_path / "in", "-o", tmp_path / "out", "--workers", workers),
+        env=os.environ | {"PYTHONPATH": str(tmp_path)} | environment,
+        capture_output=True,
+        start_new_session=True,
+    )
+
+
+@pytest.fixture
+def poisoned(tmp_path):
+    for seed, name in enumerate(("bystander", "poison")):
+        write_scene(tmp_path / "in" / f"{name}.tif", noise(seed=seed))
+    return tmp_path
+
+
+def test_a_scene_that_crashes_its_worker_does_so_once_and_fails_alone(poisoned):
+    assert [run_with_poison(poisoned).returncode for _ in range(2)] == [-signal.SIGABRT, 3]
+    assert list(rows(poisoned / "out", "scenes").status) == ["done", "failed"]
+    assert "crashed" in rows(poisoned / "out", "scenes").reason[1]
+
+
+def test_interruptions_are_not_held_against_a_scene(poisoned):
+    first = run_with_poison(poisoned, workers=1, STOP=str(int(signal.SIGINT)))
+    assert (first.returncode, "Traceback" in first.stderr) == (130, False)
+    for stop in (signal.SIGTERM, signal.SIGKILL, signal.SIGINT):
+        assert run_with_poison(poisoned, STOP=str(int(stop))).returncode != 0
+    assert "2 scenes: 2 done" in command("detect", poisoned / "in", "-o", poisoned / "out").stdout
 
 
 def test_a_missing_gpu_is_a_clear_failure(airport_file, tmp_path):

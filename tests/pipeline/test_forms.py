@@ -39,7 +39,12 @@ def searched(request, airport, tmp_path_factory):
     write_scene(folder / "clean.tif", rgb)
     for name, write in FORMS.items():
         write(folder / name, rgb)
-    found = planespotter.detect(folder, out)
+    # As copies of one image they would share their rows, so each is named an acquisition of its own.
+    (out / "dates.csv").write_text(
+        "scene,acquisition\n"
+        + "".join(f'"{folder / each}","{each}"\n' for each in ("clean.tif", *FORMS))
+    )
+    found = planespotter.detect(folder, out, dates=out / "dates.csv")
     scenes = geopandas.read_parquet(out / "scenes.parquet").set_index("scene")
     assert len(scenes) == len(FORMS) + 1
     assert found.id.is_unique

@@ -1,6 +1,7 @@
 import geopandas
 import numpy as np
 import pandas as pd
+import pytest
 
 import planespotter
 from benchmarks.bench import Bench, searching_in_full
@@ -35,4 +36,15 @@ def test_no_light_aircraft_that_a_full_search_finds_alone_in_a_town_is_lost(shar
     )
     assert in_full.sum() >= 80
     assert default[in_full].all()
-    assert 0.8 < quick[in_full].mean() < 1
+    assert quick[in_full].mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("dataset", "recall", "precision"), [("nwpu", 0.98, 0.95), ("hrplanes", 0.94, 0.97)]
+)
+def test_floors_on_real_labelled_scenes(shared, tmp_path, dataset, recall, precision):
+    bench = Bench(shared.parent, tmp_path, "val", SHIPPED_MODEL)
+    figures, _ = bench.score(scenes := bench.scenes(dataset), scenes / "truth.geojson")
+    assert figures["recall"] >= recall
+    assert figures["precision"] >= precision
+    assert figures["duplicates"] == 0

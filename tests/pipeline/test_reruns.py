@@ -3,14 +3,20 @@
 import json
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
+import geopandas
 import pandas as pd
 import pytest
+import rasterio.shutil
+from affine import Affine
 
 import planespotter
 from planespotter.model.folder import SHIPPED_MODEL, read_description, write_description
-from planespotter.transforms.progress import listening
-from tests.kit.scenes import command, noise, process, rows, write_scene
+from planespotter.training.synthetic.airport import GRID
+from planespotter.transforms.metrics import listening
+from tests.kit.scenes import command, noise, process, rows, shapes_on_globe, wide_scene, write_scene
 
 
 @pytest.fixture
@@ -170,6 +176,88 @@ def test_dates_select_scenes_and_the_rest_are_counted(tmp_path):
 
 
 def test_a_newer_format_is_refused(archive, tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(planespotter.UsageError, match="newer"):
         run(archive, tmp_path)
+
+
+def test_a_scene_that_cannot_be_read_keeps_its_rows(airport_file, tmp_path, web):
+    tile = shutil.copy(airport_file, tmp_path / "tile.tif")
+    shutil.copy(airport_file, tmp_path / "signed_20240501.tif")
+    rasterio.shutil.copy(tile, tmp_path / "mosaic_20240601.vrt", driver="VRT")
+    words = (
+        "detect",
+        tmp_path / "mosaic_20240601.vrt",
+        f"{web.url}/signed_20240501.tif?sig=1",
+        "-o",
+        tmp_path / "out",
+    )
+    assert command(*words).exit_code == 0
+    before = rows(tmp_path / "out")
+    tile.unlink()
+    (tmp_path / "signed_20240501.tif").unlink()
+    result = command(*words)
+    assert (result.exit_code, result.stderr.count("earlier results are kept")) == (3, 2)
+    assert (len(before), rows(tmp_path / "out").equals(before)) == (44, True)
+
+
+def test_the_folder_remembers_the_crs_and_the_dates(airport, tmp_path):
+    scene, out = write_scene(tmp_path / "in/a.tif", airport.pixels, crs=None), tmp_path / "out"
+    (tmp_path / "dates.csv").write_text("scene,acquired\na.tif,2024-05-01\nb.tif,2024-06-01")
+    with pytest.warns(planespotter.SceneWarning, match=r"b\.tif \(line 3\)"):
+        first, _ = run(scene, out, crs="EPSG:32631", dates=tmp_path / "dates.csv")
+    assert run(scene, out)[1] == 0
+    scene.touch()
+    shutil.copy(scene, tmp_path / "in/b.tif")
+    found, _ = run(tmp_path / "in", out, since="2024-01-01")
+    assert found[: len(first)].equals(first)
+    assert found.acquired.dt.month.value_counts().to_dict() == {5: 22, 6: 22}
+    assert run(tmp_path / "in", out)[1] == 0
+
+
+def test_a_users_own_files_are_not_replaced(archive, tmp_path):
+    (tmp_path / "aircraft.geojson").write_text("mine")
+    result = command("detect", archive, "-o", tmp_path)
+    assert (result.exit_code, (tmp_path / "aircraft.geojson").read_text()) == (2, "mine")
+
+
+def test_edits_to_the_geopackage_are_never_lost(archive, tmp_path):
+    out = tmp_path / "out"
+    run(archive, out)
+    count = "SELECT count(*) FROM aircraft"
+    with closing(sqlite3.connect(out / "aircraft.gpkg", isolation_level=None)) as editor:
+        editor.execute("PRAGMA journal_mode = WAL")
+        editor.execute("DELETE FROM aircraft WHERE fid > 2")
+        write_scene(archive / "field.tif", noise(), transform=GRID @ Affine.translation(9e3, 0))
+        assert "open in another program" in command("detect", archive, "-o", out).stderr
+        assert editor.execute(count).fetchone() == (2,)
+    assert "had been edited" in command("detect", archive, "-o", out).stderr
+    counts = {
+        file.name[:15]: len(geopandas.read_file(file, layer="aircraft"))
+        for file in out.glob("*.gpkg")
+    }
+    assert counts == {"aircraft.gpkg": 22, "aircraft-edited": 2}
+    assert command("detect", archive, "-o", out, "--threshold", 0.3).stderr == ""
+
+
+def test_a_new_version_of_the_algorithm_is_a_break(archive, tmp_path, monkeypatch):
+    run(archive, tmp_path / "out")
+    monkeypatch.setattr("planespotter.schemas.run.ALGORITHM_VERSION", 99)
+    with pytest.raises(planespotter.UsageError, match="way of searching has changed"):
+        run(archive, tmp_path / "out")
+
+
+def test_widening_the_area_searches_only_the_new_ground(airport, tmp_path):
+    scene, out = wide_scene(tmp_path / "wide.tif", airport, blocks=2), tmp_path / "out"
+    for name, right in (("west", 1280), ("more", 2560)):
+        geopandas.GeoSeries(shapes_on_globe([[0, 0, right, 480]]), crs=4326).to_file(
+            tmp_path / f"{name}.gpkg"
+        )
+    west, _ = run(scene, out, aoi=tmp_path / "west.gpkg")
+    more, blocks = run(scene, out, aoi=tmp_path / "more.gpkg")
+    assert (len(more), blocks, set(west.id) < set(more.id)) == (2 * len(west), 1, True)
+    assert run(scene, out, aoi=tmp_path / "west.gpkg")[1] == 0
+    assert len(rows(out)) == len(more)
+    whole, _ = run(scene, out)
+    assert sorted(whole.id) == sorted(planespotter.detect(scene).id)
+    assert rows(out, "scenes").searched_km2[0] == pytest.approx(6400 * 480 * 0.25e-6, rel=0.01)

@@ -60,7 +60,7 @@ def decoded(monkeypatch):
 
 def read(uri, index=-1, **settings):
     plan = plan_of(uri, **settings)
-    with Reader(plan.scene.uri, plan.rendering) as reader:
+    with Reader(plan.raster.uri, plan.raster.rendering) as reader:
         return reader.read(plan.levels[index], plan.levels[index].frame).pixels
 
 
@@ -89,7 +89,7 @@ def test_any_windows_are_parts_of_the_whole(write, monkeypatch):
     @settings(max_examples=25)
     @given(st.lists(corners, min_size=1, max_size=4))
     def check(windows):
-        with Reader(plan.scene.uri, plan.rendering) as reader:
+        with Reader(plan.raster.uri, plan.raster.rendering) as reader:
             for left, top, side in windows:
                 part = reader.read(plan.levels[-1], Rect(left, top, left + side, top + side))
                 assert np.array_equal(part.pixels, whole[part.rect.slices])
@@ -121,7 +121,10 @@ def test_a_damaged_tile_is_an_error_and_taints_no_other_scene(write, form, airpo
     middle = span.start + len(span) // 2
     content[middle : middle + 2] = b"\xff\xd9"  # the stream ends early
     file.write_bytes(content)
-    with pytest.raises(SceneError, match="damaged"), Reader(str(file), plan.rendering) as reader:
+    with (
+        pytest.raises(SceneError, match="damaged"),
+        Reader(str(file), plan.raster.rendering) as reader,
+    ):
         reader.read(plan.levels[-1], plan.levels[-1].frame)
     assert read(airport_file).any()
 

@@ -9,7 +9,7 @@ from planespotter.raster.levels import plan_levels
 from planespotter.raster.patches import Patch
 from planespotter.raster.reader import Reader
 from planespotter.training.synthetic.airport import GRID
-from tests.kit.scenes import noise, plan_of, write_scene
+from tests.kit.scenes import noise, plan_of, result_of, write_scene
 
 
 @given(st.floats(0.02, 3.5), st.floats(0.3, 1), st.integers(500, 50_000), st.integers(0, 5))
@@ -37,7 +37,7 @@ def plan(request, tmp_path_factory):
 @given(st.integers(-20, 50), st.integers(-20, 50), st.integers(21, 200), st.integers(21, 200))
 def test_a_window_is_that_part_of_the_whole(plan, left, top, width, height):
     level, rect = plan.levels[0], Rect(left, top, left + width, top + height)
-    with Reader(plan.scene.uri, plan.rendering) as reader:
+    with Reader(plan.raster.uri, plan.raster.rendering) as reader:
         part, whole = (
             reader.read(level, each).cut(rect).astype(int) for each in (rect, level.frame)
         )
@@ -57,6 +57,6 @@ def test_a_crop_is_placed_to_a_fraction_of_a_pixel(left, top, side):
 
 def test_bands_can_be_overruled(tmp_path):
     file = write_scene(tmp_path / "scene.tif", noise(bands=4, dtype=np.uint16))
-    assert plan_of(file).rendering.bands == (3, 2, 1)
-    assert plan_of(file, bands=(4, 1, 2)).rendering.bands == (4, 1, 2)
-    assert "band 5" in plan_of(file, bands=(5, 1, 2)).reason
+    assert plan_of(file).raster.rendering.bands == (3, 2, 1)
+    assert plan_of(file, bands=(4, 1, 2)).raster.rendering.bands == (4, 1, 2)
+    assert "band 5" in result_of(file, bands=(5, 1, 2)).reason

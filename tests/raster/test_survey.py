@@ -9,7 +9,7 @@ import pytest
 from affine import Affine
 
 from planespotter.training.synthetic.airport import GRID
-from tests.kit.scenes import noise, plan_of, write_scene
+from tests.kit.scenes import noise, plan_of, result_of, write_scene
 
 
 def vrt(*sources, side=64):
@@ -42,8 +42,8 @@ def hills():
     ],
 )
 def test_unsuitable(tmp_path, pixels, profile, cause):
-    result = plan_of(write_scene(tmp_path / "scene.tif", pixels, **profile))
-    assert result.status == "unsuitable"
+    result = result_of(write_scene(tmp_path / "scene.tif", pixels, **profile))
+    assert result.state == "unsuitable"
     assert cause in result.reason
 
 
@@ -51,14 +51,14 @@ def test_unsuitable(tmp_path, pixels, profile, cause):
 def test_a_truncated_cog_fails_though_its_overviews_read(tmp_path, kept):
     file = write_scene(tmp_path / "scene.tif", noise(1100), driver="COG")
     os.truncate(file, int(file.stat().st_size * kept))
-    result = plan_of(file)
-    assert result.status == "failed"
+    result = result_of(file)
+    assert result.state == "failed"
     assert "truncated" in result.reason
 
 
 def test_an_absurd_header_is_refused(tmp_path):
     (file := tmp_path / "vast.vrt").write_text(vrt(side=2_000_000_000))
-    assert "over the limit" in plan_of(file).reason
+    assert "over the limit" in result_of(file).reason
 
 
 def test_an_absurd_strip_is_refused(tmp_path):
@@ -77,13 +77,13 @@ def test_an_absurd_strip_is_refused(tmp_path):
     (file := tmp_path / "vast.tif").write_bytes(
         b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(200)
     )
-    assert plan_of(file).status == "failed"
+    assert result_of(file).state == "failed"
 
 
 def test_vrts_that_loop_are_refused(tmp_path):
     (tmp_path / "a.vrt").write_text(vrt("b.vrt"))
     (tmp_path / "b.vrt").write_text(vrt("a.vrt"))
-    assert "loop" in plan_of(tmp_path / "a.vrt").reason
+    assert "loop" in result_of(tmp_path / "a.vrt").reason
 
 
 def test_vrts_that_multiply_are_refused(tmp_path):
@@ -92,20 +92,23 @@ def test_vrts_that_multiply_are_refused(tmp_path):
         (tmp_path / f"{depth}.vrt").write_text(
             vrt(*[f"{depth + 1}.vrt" if depth < 6 else "leaf.tif"] * 30)
         )
-    assert "over 200,000 times" in plan_of(tmp_path / "0.vrt").reason
+    assert "over 200,000 times" in result_of(tmp_path / "0.vrt").reason
 
 
 def test_a_vrt_with_a_missing_source_fails(tmp_path):
     write_scene(tmp_path / "here.tif", noise())
     (file := tmp_path / "mosaic.vrt").write_text(vrt("here.tif", "gone.tif"))
-    result = plan_of(file)
-    assert (result.status, "gone.tif" in result.reason) == ("failed", True)
+    result = result_of(file)
+    assert (result.state, "gone.tif" in result.reason) == ("failed", True)
 
 
 def test_the_fingerprint_follows_content_and_not_place(tmp_path):
     file = write_scene(tmp_path / "a" / "scene.tif", noise())
-    before, times = plan_of(file).fingerprint, (file.stat().st_atime_ns, file.stat().st_mtime_ns)
+    before, times = (
+        plan_of(file).raster.fingerprint,
+        (file.stat().st_atime_ns, file.stat().st_mtime_ns),
+    )
     (tmp_path / "a").rename(tmp_path / "b")
-    assert plan_of(tmp_path / "b" / "scene.tif").fingerprint == before
+    assert plan_of(tmp_path / "b" / "scene.tif").raster.fingerprint == before
     os.utime(write_scene(file, noise(seed=1)), ns=times)
-    assert plan_of(file).fingerprint != before
+    assert plan_of(file).raster.fingerprint != before

@@ -3,7 +3,7 @@ import pytest
 from affine import Affine
 
 from planespotter.geo.plane import Plane
-from planespotter.review.views import NorthUp, View
+from planespotter.raster.views import NorthUp, View
 from planespotter.training.synthetic.airport import GRID
 from tests.kit.scenes import plan_of, write_scene
 
@@ -17,9 +17,9 @@ def test_a_spot_is_drawn_where_it_lies_at_any_scale(driver, gsd_m, tmp_path):
     plan = plan_of(
         write_scene(tmp_path / "a.tif", pixels, transform=GRID @ Affine.rotation(30), driver=driver)
     )
-    spot, near = plan.georeference.to_lonlat(np.array([[320.0, 620], [324, 618]]))
+    spot, near = plan.raster.georeference.to_lonlat(np.array([[320.0, 620], [324, 618]]))
     frame = NorthUp(Plane(*near), 410, 390, gsd_m)
-    bright = (View(plan).draw(frame.grid)[..., 0].astype(float) - 30).clip(0)
+    bright = (View(plan.raster).draw(frame.grid)[..., 0].astype(float) - 30).clip(0)
     rows, columns = np.indices(bright.shape) + 0.5
     x, y = frame.to_pixels(spot[None])[0]
     bright *= np.hypot(columns - x, rows - y) < 30 / gsd_m

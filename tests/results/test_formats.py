@@ -60,7 +60,7 @@ def test_the_files_agree(out):
     geojson = geojson.astype({"airport": parquet.airport.dtype})  # all null, and so untyped
     pd.testing.assert_frame_equal(parquet.to_wkb(), geojson.to_wkb(), check_dtype=False)
     run = json.loads((out / "run.json").read_text())
-    assert run["format_version"] == 1
+    assert run["format_version"] == 2
     assert (
         run["totals"]["aircraft"]
         == pd.read_parquet(out / "scenes.parquet").aircraft.sum()

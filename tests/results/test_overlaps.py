@@ -15,6 +15,7 @@ import planespotter
 from planespotter.geo.plane import Plane
 from planespotter.results import aircraft
 from planespotter.results.dicts import as_dicts
+from planespotter.schemas.records import Timing
 from planespotter.training.synthetic.airport import GRID
 from tests.kit.results import MIDWAY, places, plane_at, scene, store
 from tests.kit.scenes import command, rows, write_scene
@@ -35,8 +36,8 @@ def test_the_uncut_view_wins_in_any_order_of_nights(tmp_path, monkeypatch):
     )
     east = scene("e.tif", [plane_at(2, 1, score=0.9), plane_at(99, 99, score=0.6)], ground=EAST)
     for number, nights in enumerate([[(west, east)], *permutations([(west,), (east,)])]):
-        for plan in nights:
-            store(tmp_path / str(number), *plan)
+        for night in nights:
+            store(tmp_path / str(number), *night)
         assert places(rows(tmp_path / str(number))) == [(-300, 0), (2, 1), (99, 99)]
         assert list(rows(tmp_path / str(number), "scenes").aircraft) == [2, 1]
     command("forget", tmp_path / "0", "e.tif")
@@ -88,10 +89,11 @@ def test_each_aircraft_that_any_scene_shows_has_one_row(views):
         scene(
             f"{n}.tif",
             [plane_at(stand * 39 + n, n, score=score, cut=cut) for stand, score, cut in view],
+            timing=Timing(strip="one pass"),
         )
         for n, view in enumerate(views)
     ]
-    found = [row for each in as_dicts(scenes, "model", 0.5) for row in each["aircraft"]]
+    found = [row for each in as_dicts(scenes, 0.5) for row in each["aircraft"]]
     parking = [
         round(x / 39)
         for x, _ in places({axis: [row[axis] for row in found] for axis in ("lon", "lat")})

@@ -8,7 +8,7 @@ import pytest
 
 from planespotter import UsageError
 from planespotter.results.folder import ResultFolder
-from planespotter.review.imagery import Imagery
+from planespotter.results.imagery import Imagery
 from planespotter.review.selection import Selection
 from planespotter.review.session import ReviewSession
 from planespotter.schemas.records import Timing
@@ -29,7 +29,7 @@ def now(out):
 
 
 def desk_at(out):
-    return ReviewSession(now(out), Imagery.of(now(out)))
+    return ReviewSession(now(out), Imagery(now(out).scenes))
 
 
 def queue(session):

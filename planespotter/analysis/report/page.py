@@ -17,9 +17,9 @@ from planespotter.analysis.parking import ParkingAreas
 from planespotter.analysis.report.chart import CLASS_COLOURS, Chart, chart_of
 from planespotter.analysis.report.picture import Picture, picture_of
 from planespotter.geo.airports import Airports
-from planespotter.results.acquisitions import Acquisitions
+from planespotter.results.imagery import Imagery
+from planespotter.results.manifest import SceneIndex
 from planespotter.results.styles import SCORE_COLOURS
-from planespotter.review.imagery import Imagery
 from planespotter.review.selection import Selection
 from planespotter.schemas.run import MAX_PROBLEMS
 from planespotter.schemas.sizes import SIZE_CLASSES
@@ -51,7 +51,7 @@ def render(selection: Selection, airports: Airports) -> str:
     groups = [group for _, group in counts.groupby("airport", dropna=False, sort=False)]
     groups.sort(key=lambda group: (group["airport"].isna().all(), -group["found"].max()))
     occupied = [group for group in groups if group["found"].any()]
-    imagery = Imagery.of(selection)
+    imagery = Imagery(selection.scenes)
     problems = sorted(selection.unsearched, key=lambda entry: (entry.status, entry.scene))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
@@ -112,7 +112,7 @@ def _sections(
     selection = selection.only(
         {each.scene for each in selection.scenes if each.acquisition in wanted}
     )
-    aircraft, scenes = selection.table(), Acquisitions(selection.scenes)
+    aircraft, scenes = selection.table(), SceneIndex(selection.scenes)
     places = airports.locate(aircraft["lon"].to_numpy(), aircraft["lat"].to_numpy())
     index_of = {code: index for index, code in enumerate(airports.codes)}
 

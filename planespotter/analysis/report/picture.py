@@ -12,9 +12,9 @@ from PIL import Image
 from planespotter.analysis.observations import Look
 from planespotter.geo import boxes
 from planespotter.geo.plane import Plane
+from planespotter.raster.views import NorthUp
+from planespotter.results.imagery import Imagery
 from planespotter.results.styles import colour_of
-from planespotter.review.imagery import Imagery
-from planespotter.review.views import NorthUp
 from planespotter.schemas.arrays import Floats
 
 _WIDTH_PX, _MOST_HEIGHT_PX = 1500, 1200

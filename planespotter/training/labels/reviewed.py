@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 import shapely
 from PIL import Image
 
-from planespotter.detection.plan import ScenePlan
 from planespotter.geo import boxes
 from planespotter.geo.windows import Rect
 from planespotter.raster.reader import Reader
-from planespotter.review.imagery import Imagery
+from planespotter.raster.scene import SceneRaster
+from planespotter.results.imagery import Imagery
 from planespotter.review.selection import Selection
 from planespotter.schemas.arrays import Boxes, Mask, Pixels
 from planespotter.schemas.decisions import Decision
@@ -25,6 +25,7 @@ from planespotter.training.labels.coco import write_coco
 from planespotter.training.pictures import MIN_VISIBLE
 
 _CHIP_PX = 768
+_LEVEL_M = 0.7
 
 
 @dataclass
@@ -60,7 +61,7 @@ def write_labels(selection: Selection, imagery: Imagery, out: Path) -> Written:
             # An aircraft's one row may name a neighbouring scene, so take the whole acquisition's.
             rows = aircraft.filter(pc.equal(aircraft["acquisition"], entry.acquisition))
             try:
-                for pixels, labels, reviewed in _chips(imagery.view(entry).plan, decisions, rows):
+                for pixels, labels, reviewed in _chips(imagery.view(entry).raster, decisions, rows):
                     name = f"{entry.fingerprint}-{written.images}.png"
                     Image.fromarray(pixels).save(draft / name, compress_level=1)
                     labelled[name] = labels
@@ -77,17 +78,17 @@ def write_labels(selection: Selection, imagery: Imagery, out: Path) -> Written:
 
 
 def _chips(
-    plan: ScenePlan, decisions: Sequence[Decision], rows: pa.Table
+    raster: SceneRaster, decisions: Sequence[Decision], rows: pa.Table
 ) -> Iterator[tuple[Pixels, Boxes, Mask]]:
     """Yield each chip's pixels, its boxes, and which of those were reviewed."""
-    level, to_pixels = plan.levels[:2][-1], plan.georeference.to_pixels
+    level, to_pixels = raster.level(_LEVEL_M), raster.georeference.to_pixels
     shapes = shapely.transform(shapely.from_wkb(rows["geometry"]), to_pixels)
     labels = shapely.bounds(shapes).reshape(-1, 4) / np.tile(level.scale, 2)
     size = np.array(level.frame[2:])
     cells = -(-size // _CHIP_PX)
     spots = to_pixels(np.mean([each.corners for each in decisions], axis=1)) / level.scale
     spots = spots[((spots >= 0) & (spots < size)).all(axis=1)]
-    with Reader(plan.scene.uri, plan.rendering) as reader:
+    with Reader(raster.uri, raster.rendering) as reader:
         for cell in np.unique((spots * cells // size).astype(int), axis=0):
             rect = Rect(*(cell * size // cells).tolist(), *((cell + 1) * size // cells).tolist())
             inside = labels.clip(rect[:2] * 2, rect[2:] * 2)

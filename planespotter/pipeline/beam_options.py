@@ -9,8 +9,8 @@ from apache_beam.options import pipeline_options as groups
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from planespotter.model.runtime import core_count
-from planespotter.pipeline.request import launches_template
 from planespotter.schemas.errors import UsageError
+from planespotter.schemas.options import DetectOptions
 
 _MOST_DASK_PARTITIONS = 256
 
@@ -21,12 +21,13 @@ def runner_of(options: PipelineOptions) -> str:
     return str(name).rpartition(".")[2].lower().removesuffix("runner")
 
 
-def beam_options(flags: Sequence[str], workers: int | None, scenes: int) -> PipelineOptions:
+def beam_options(chosen: DetectOptions, scenes: int) -> PipelineOptions:
     """Parse the user's flags, refusing any that Beam does not know."""
+    flags, workers = chosen.beam_args, chosen.workers
     if any(re.search(r"^--dask_|DaskRunner$", flag, re.I) for flag in flags):
         _import_dask_options()
     if flags:
-        _check_known(flags)
+        _check_known(flags, chosen.launches_template)
     options = PipelineOptions(list(flags))
     options.view_as(groups.SetupOptions).save_main_session = False
     runner, given = runner_of(options), {flag.partition("=")[0] for flag in flags}
@@ -60,7 +61,7 @@ def _import_dask_options() -> type:
     return DaskOptions
 
 
-def _check_known(flags: Sequence[str]) -> None:
+def _check_known(flags: Sequence[str], launches_template: bool) -> None:
     parser = groups._BeamArgumentParser(
         allow_abbrev=False, exit_on_error=False, conflict_handler="resolve"
     )
@@ -71,5 +72,5 @@ def _check_known(flags: Sequence[str]) -> None:
     except argparse.ArgumentError as error:
         raise UsageError(str(error)) from None
     # The launcher of a Flex Template adds flags of its own, which change with the service.
-    if unknown and not launches_template(flags):
+    if unknown and not launches_template:
         raise UsageError(f"{unknown[0]}: not an option of planespotter or of Beam. See --help.")

@@ -1,37 +1,34 @@
 """The pixels behind a result folder's rows, for as long as its scenes are still there."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
-from typing import Self
 
 import numpy as np
 import shapely
 
+from planespotter.catalog.inventory import Inventory
 from planespotter.catalog.listing import list_scenes
-from planespotter.detection.plan import ScenePlan, survey
-from planespotter.results.acquisitions import Acquisitions
-from planespotter.results.manifest import Entry
-from planespotter.review.selection import Selection
-from planespotter.review.views import Grid, View, mosaic
+from planespotter.raster.opening import open_raster
+from planespotter.raster.scene import SceneRaster, place
+from planespotter.raster.views import Grid, View, mosaic
+from planespotter.results.manifest import Entry, SceneIndex
 from planespotter.schemas.arrays import Pixels
 from planespotter.schemas.errors import SceneError
-from planespotter.schemas.model import ModelDescription
-from planespotter.schemas.settings import SearchSettings
 
 _OPEN_SCENES = 128
 _MOST_SCENES_DRAWN = 64  # in one picture; a wider view would take minutes
 
 
 class Imagery:
-    def __init__(self, scenes: Iterable[Entry], crs: str | None) -> None:
-        self._crs = crs
-        self._acquisitions = Acquisitions(sorted(scenes, key=lambda entry: entry.gsd_m or 0))
-        self._open = lru_cache(_OPEN_SCENES)(self._survey)
+    """Draws stored scenes, each only while its file is the one that was searched."""
 
-    @classmethod
-    def of(cls, selection: Selection) -> Self:
-        return cls(selection.scenes, selection.folder.required_run().settings.crs)
+    def __init__(self, scenes: Iterable[Entry] = (), uris: Mapping[str, str] | None = None) -> None:
+        """`uris` gives the access tokens that some scenes' names lack."""
+        self._uris, self._inventory = uris or {}, Inventory()
+        self._index = SceneIndex(sorted(scenes, key=lambda entry: entry.gsd_m or 0))
+        self._open = lru_cache(_OPEN_SCENES)(self._opened)
 
     def view(self, entry: Entry) -> View:
         """Raises SceneError if the file is gone, or is no longer the one that was searched."""
@@ -39,9 +36,9 @@ class Imagery:
             raise SceneError(opened)
         return opened
 
-    def scenes_at(self, acquisition: str, place: shapely.Geometry) -> list[Entry]:
+    def scenes_at(self, acquisition: str, where: shapely.Geometry) -> list[Entry]:
         """Return the acquisition's scenes that may show a place, sharpest first."""
-        return self._acquisitions.near(acquisition, place)
+        return self._index.near(acquisition, where)
 
     def draw(self, acquisition: str, grid: Grid) -> Pixels:
         """Return the acquisition on a grid. What cannot be read stays black."""
@@ -57,17 +54,19 @@ class Imagery:
 
         return mosaic(layers(), grid)
 
-    def _survey(self, entry: Entry) -> View | str:
-        (scene,) = list_scenes([entry.scene])
-        bands = tuple(map(int, str(entry.bands).split(",")))
-        plan = survey(
-            scene, SearchSettings(bands=bands, crs=self._crs), ModelDescription(max_gsd_m=np.inf)
-        )
-        if not isinstance(plan, ScenePlan):
-            return str(plan.reason)
+    def _opened(self, entry: Entry) -> View | str:
+        scene = list_scenes([self._uris.get(entry.scene, entry.scene)], inventory=self._inventory)[
+            0
+        ]
+        scene, bands = replace(scene, crs=entry.crs), tuple(map(int, str(entry.bands).split(",")))
+        try:
+            with open_raster(scene.uri) as dataset:
+                raster = SceneRaster.of(scene, dataset, place(scene, dataset), bands)
+        except SceneError as error:
+            return str(error)
         # A cloud mask is part of the fingerprint, and only its catalog can name it.
-        if plan.fingerprint != entry.fingerprint and (
+        if raster.fingerprint != entry.fingerprint and (
             entry.cloud_share is None or scene.cloud_mask
         ):
             return "it has changed since it was searched. Run `planespotter detect` again."
-        return View(plan)
+        return View(raster)

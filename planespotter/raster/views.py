@@ -4,17 +4,19 @@ import math
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from planespotter.detection.plan import ScenePlan
 from planespotter.geo import boxes
 from planespotter.geo.plane import Plane
 from planespotter.geo.windows import Rect
 from planespotter.raster.levels import Level, plan_level
 from planespotter.raster.patches import Patch, rect_around
 from planespotter.raster.reader import Reader
+from planespotter.raster.scene import SceneRaster
+from planespotter.raster.stretch import CONTEXT_PX
 from planespotter.schemas.arrays import Floats, Pixels
 
 _MESH_STEP_PX = 32  # between points that are projected exactly; the rest are interpolated
@@ -23,6 +25,8 @@ _THUMBNAIL_PX = 2048
 
 @dataclass(frozen=True)
 class Grid:
+    """A picture's size, and where its pixels lie on the globe."""
+
     width: int
     height: int
     to_lonlat: Callable[[Floats], Floats]
@@ -62,7 +66,7 @@ class NorthUp:
 class View:
     """One scene, which any number of threads may draw at once."""
 
-    plan: ScenePlan
+    raster: SceneRaster
     _thumbnail: Patch | None = None
     _making: threading.Lock = field(default_factory=threading.Lock)
 
@@ -72,7 +76,7 @@ class View:
             np.arange(-1, -(-side // _MESH_STEP_PX) + 1) + 0.5 for side in (grid.width, grid.height)
         )
         mesh = np.stack(np.meshgrid(*steps), axis=-1) * _MESH_STEP_PX
-        points = self.plan.georeference.to_pixels(grid.to_lonlat(mesh.reshape(-1, 2)))
+        points = self.raster.georeference.to_pixels(grid.to_lonlat(mesh.reshape(-1, 2)))
         nothing = np.zeros((grid.height, grid.width, 3), np.uint8)
         if not np.isfinite(points).all():
             return nothing
@@ -90,11 +94,15 @@ class View:
         dense = dense[_MESH_STEP_PX:, _MESH_STEP_PX:][: grid.height, : grid.width]
         return np.asarray(cv2.remap(patch.pixels, dense, None, cv2.INTER_LINEAR), np.uint8)
 
+    @cached_property
+    def _overviews(self) -> tuple[tuple[int, int], ...]:
+        return self.raster.checked_overviews()
+
     def _read(self, box_px: Floats, factor: int) -> tuple[Level, Patch]:
         """A scene without overviews is decoded whole just once, for all the distant views of it."""
-        place = self.plan.georeference
+        place = self.raster.georeference
         small = 2 ** max(1, math.ceil(math.log2(max(place.width, place.height) / _THUMBNAIL_PX)))
-        if self.plan.overviews or factor < small:
+        if self._overviews or factor < small:
             level = self._level(factor)
             return level, self._window(level, rect_around(box_px / np.tile(level.scale, 2)))
         level = self._level(small)
@@ -103,12 +111,14 @@ class View:
         return self._level(factor), self._thumbnail.coarser(factor // small)
 
     def _level(self, factor: int) -> Level:
-        place = self.plan.georeference
-        return plan_level((place.width, place.height), (1, 1), self.plan.overviews, factor)
+        place = self.raster.georeference
+        return plan_level((place.width, place.height), (1, 1), self._overviews, factor)
 
     def _window(self, level: Level, rect: Rect) -> Patch:
-        with Reader(self.plan.scene.uri, self.plan.rendering) as reader:
-            return reader.read(level, rect)
+        with Reader(self.raster.uri, self.raster.rendering) as reader:
+            return reader.read(
+                level, rect.grown(CONTEXT_PX if self.raster.rendering.stretch else 0)
+            )
 
 
 def mosaic(layers: Iterable[Pixels], grid: Grid) -> Pixels:
