@@ -4,12 +4,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
-from planespotter.geo.pairing import one_to_one, overlaps
+from planespotter.geo import boxes
+from planespotter.geo.pairing import one_to_one
 from planespotter.model.calibration import fit_odds, logit, sigmoid
-from planespotter.schemas.arrays import Floats, Indices, Mask
+from planespotter.schemas.arrays import Boxes, Floats, Indices, Mask
 from planespotter.schemas.model import ModelDescription
 
+COCO_IOUS = np.linspace(0.5, 0.95, 10)
 _RECALL_POINTS = np.linspace(0, 1, 101)
 MIN_CASES = 10  # of each kind, below which a fitted calibration is noise
 _SAME_F1 = 0.001  # among thresholds this close, take the highest: archives are mostly empty ground
@@ -17,13 +20,17 @@ _THRESHOLDS = np.arange(0.2, 0.901, 0.05).round(2)
 
 
 def match(
-    found: np.ndarray, scores: Floats, truth: np.ndarray, min_ious: Collection[float] = (0.5,)
+    found: Boxes, scores: Floats, truth: Boxes, min_ious: Collection[float] = (0.5,)
 ) -> Indices:
-    """Return found polygons x IoUs: the index of each one's true polygon, or -1.
+    """Return found boxes x IoUs: the index of each one's true box, or -1.
 
-    Surer ones choose first, as in COCO.
+    Surer ones choose first, as in COCO. A true point is matched by a box that holds it.
     """
-    mine, theirs, iou, _ = overlaps(found, truth)
+    mine, theirs = shapely.STRtree(shapely.box(*truth.T)).query(shapely.box(*found.T))
+    gaps = np.hypot(*(boxes.centres(found[mine]) - boxes.centres(truth[theirs])).T)
+    iou = np.where(
+        boxes.areas(truth[theirs]) > 0, boxes.iou(found[mine], truth[theirs]), 1 + 1 / (1 + gaps)
+    )
     ranks = np.lexsort((-iou, mine, -scores[mine])).argsort().astype(float)
     matches = np.full((len(found), len(min_ious)), -1, np.intp)
     for column, min_iou in enumerate(min_ious):

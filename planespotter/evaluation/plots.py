@@ -1,26 +1,24 @@
 """An evaluation's pictures: the precision-recall curve, and the worst errors."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import shapely
 from matplotlib.figure import Figure
+from PIL import Image
 
 from planespotter.evaluation import sheets
-from planespotter.evaluation.comparison import Comparison
-from planespotter.geo.plane import Plane
-from planespotter.raster.views import NorthUp
-from planespotter.results.imagery import Imagery
-from planespotter.schemas.arrays import Pixels
-from planespotter.schemas.errors import SceneError
+from planespotter.evaluation.figures import tally_of
+from planespotter.evaluation.scenes import Scored
+from planespotter.geo import boxes
+from planespotter.schemas.arrays import Boxes, Pixels
 
 _SHOWN_OF_EACH = 24
-_CONTEXT = 2.2
+_CONTEXT, _POINT_SIDE = 2.2, 40
 
 
-def plot_curve(comparison: Comparison, threshold: float, file: Path) -> None:
-    tally = comparison.tally()
+def plot_curve(scenes: Sequence[Scored], threshold: float, file: Path) -> None:
+    tally = tally_of(scenes)
     recall, precision = tally.curve()
     figure = Figure(figsize=(6, 4.5), layout="constrained")
     axes = figure.subplots()
@@ -41,30 +39,56 @@ def plot_curve(comparison: Comparison, threshold: float, file: Path) -> None:
     figure.savefig(file, dpi=120)
 
 
-def error_sheet(comparison: Comparison, threshold: float) -> Pixels:
+def save_errors(scenes: Sequence[Scored], threshold: float, file: Path) -> None:
     """Show the surest false alarms, then the least suspected aircraft. Truth is in cyan."""
-    reported = comparison.found["score"] >= threshold
-    false = comparison.found[reported & ~comparison.hits[:, 0]].nlargest(_SHOWN_OF_EACH, "score")
-    missed = comparison.truth[comparison.truth["score"] < threshold].nsmallest(
-        _SHOWN_OF_EACH, "score"
-    )
-    found = comparison.found[reported]
-    imagery, pictures = Imagery(), []
-    for kind, errors in (("false", false), ("missed", missed)):
-        for error in errors.itertuples():
-            centre = error.shape.point_on_surface()
-            gsd_m = error.size_m * _CONTEXT / sheets.CELL_PX
-            square = NorthUp(Plane(centre.x, centre.y), sheets.CELL_PX, sheets.CELL_PX, gsd_m)
-            pixels = np.zeros((sheets.CELL_PX, sheets.CELL_PX, 3), np.uint8)
-            with suppress(SceneError):  # an error stays black if its scene has left the archive
-                pixels = imagery.view(comparison.scenes[error.scene]).draw(square.grid)
-            for frame, colour in (
-                (comparison.truth, sheets.TRUTH_COLOUR),
-                (found, sheets.FOUND_COLOUR),
-            ):
-                shapes = frame["shape"][frame["scene"] == error.scene].to_numpy()
-                near = shapes[shapely.dwithin(shapes, error.shape, error.shape.length / 4)]
-                marks = shapely.bounds(shapely.transform(near, square.to_pixels))
-                pixels = sheets.with_boxes(pixels, marks, colour)
-            pictures.append((pixels, f"{kind} {error.score:.2f}, {error.size_m:.0f} m"))
-    return sheets.contact_sheet(pictures)
+    false, missed = [], []
+    for scene in scenes:
+        matched, suspicion = scene.matches[:, 0], np.zeros(len(scene.truth))
+        suspicion[matched[matched >= 0]] = scene.scores[matched >= 0]
+        wrong = np.flatnonzero((matched < 0) & (scene.scores >= threshold))
+        false += [(scene.scores[index], scene, scene.found[index]) for index in wrong]
+        missed += [
+            (suspicion[index], scene, scene.truth[index])
+            for index in np.flatnonzero(~scene.recalled(threshold))
+        ]
+    pictures = [
+        (_picture(scene, box, threshold), f"{kind} {score:.2f}")
+        for kind, errors, sign in (("false", false, -1), ("missed", missed, 1))
+        for score, scene, box in sorted(errors, key=lambda each: sign * each[0])[:_SHOWN_OF_EACH]
+    ]
+    Image.fromarray(sheets.contact_sheet(pictures)).save(file)
+
+
+def save_changes(
+    ours: Sequence[Scored],
+    threshold: float,
+    theirs: Sequence[Scored],
+    their_threshold: float,
+    file: Path,
+) -> None:
+    """Show the aircraft that only ours finds, and then those that only theirs does."""
+    gained, lost = [], []
+    for one, other in zip(ours, theirs, strict=True):
+        we, they = one.recalled(threshold), other.recalled(their_threshold)
+        gained += [(one, box, threshold) for box in one.truth[we & ~they]]
+        lost += [(other, box, their_threshold) for box in other.truth[they & ~we]]
+    pictures = [
+        (_picture(*each), kind)
+        for kind, found in (("gained", gained), ("lost", lost))
+        for each in found[:_SHOWN_OF_EACH]
+    ]
+    Image.fromarray(sheets.contact_sheet(pictures)).save(file)
+
+
+def _picture(scene: Scored, box: Boxes, threshold: float) -> Pixels:
+    side = _CONTEXT * (boxes.long_sides(box) or _POINT_SIDE)
+    square = boxes.from_centres(boxes.centres(box), np.array([side]))
+    pixels = scene.draw(square, sheets.CELL_PX)
+    for marks, colour in (
+        (scene.truth, sheets.TRUTH_COLOUR),
+        (scene.found[scene.scores >= threshold], sheets.FOUND_COLOUR),
+    ):
+        pixels = sheets.with_boxes(
+            pixels, (marks - np.tile(square[:2], 2)) * sheets.CELL_PX / side, colour
+        )
+    return pixels

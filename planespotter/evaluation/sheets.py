@@ -8,7 +8,11 @@ import numpy as np
 from PIL import Image
 
 from planespotter.geo import boxes
+from planespotter.geo.windows import Rect
+from planespotter.labels.sets import LabelledImage
+from planespotter.raster.patches import Patch, rect_around
 from planespotter.schemas.arrays import Boxes, Floats, Pixels
+from planespotter.schemas.kinds import IGNORED, KINDS
 
 TRUTH_COLOUR, FOUND_COLOUR = (0, 230, 255), (255, 70, 70)
 CELL_PX, _CAPTION_PX, _COLUMNS = 144, 18, 8
@@ -50,3 +54,28 @@ def save_marked(pixels: Pixels, boxes_px: Boxes, headings_deg: Floats, file: Pat
             )
             cv2.arrowedLine(marked, start, end, TRUTH_COLOUR, 2, cv2.LINE_AA, tipLength=0.4)
     Image.fromarray(marked).save(file)
+
+
+def save_sample(images: Sequence[LabelledImage], file: Path) -> None:
+    """Save a sheet of labelled aircraft, chosen at random, each with the boxes round it."""
+    every = [(image, index) for image in images for index in np.flatnonzero(image.kinds != IGNORED)]
+    pictures = []
+    for choice in np.sort(np.random.default_rng(0).permutation(len(every))[: _COLUMNS**2]):
+        image, index = every[choice]
+        side = 2 * boxes.long_sides(image.boxes[index])
+        square = boxes.from_centres(boxes.centres(image.boxes[index]), side[None])
+        rect = rect_around(square).within(Rect(0, 0, image.source.width, image.source.height))
+        pixels = Patch(image.source.read(rect, 1), rect).resample(square, CELL_PX)
+        marked = with_boxes(
+            pixels, (image.boxes - np.tile(square[:2], 2)) * CELL_PX / side, TRUTH_COLOUR
+        )
+        pictures.append(
+            (
+                marked,
+                KINDS[image.kinds[index]]
+                if image.kinds[index] >= 0
+                else image.source.path.name[-22:],
+            )
+        )
+    file.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(contact_sheet(pictures)).save(file)

@@ -1,32 +1,37 @@
 """Move small aircraft far from any airport, each on a scrap of its own ground.
 
 Labelled aircraft all stand on aprons. A proposer that has seen no others takes the apron for the
-clue, and passes over a light aircraft beside a house or a barn.
+cue, and passes over a light aircraft beside a house or a barn.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from planespotter.geo import boxes
 from planespotter.schemas.arrays import Boxes, Floats
+from planespotter.schemas.kinds import IGNORED
 from planespotter.training.augment import log_uniform, random_view
 from planespotter.training.pictures import Picture
 
-_AIRCRAFT_PX = (8.0, 14.0)
-_CLEAR_PX = 15  # smaller labels are mostly blobs, which only their apron tells from cars
-_SCRAP_SIDES = (1.3, 4.5)  # over its aircraft's
-_CELL_PX = 70  # holds one scrap, so that few have another within the proposer's reach
-_BARE_SHARE = 0.4  # of scraps are taken from anywhere, or a scrap itself would be the clue
+_AIRCRAFT_PX = (11.0, 24.0)
+_CLEAR_PX = 24  # smaller labels are mostly blobs, which only their apron tells from cars
+_SCRAP_SIDES = (1.3, 3.4)  # over its aircraft's
+_CELL_PX = 96  # holds one scrap, so that few have another within the proposer's reach
+_BARE_SHARE = 0.4  # of scraps are taken from anywhere, or a scrap itself would be the cue
 
 
 def copy_paste(ground: Picture, source: Callable[[], Picture], rng: np.random.Generator) -> Picture:
     """Return aircraft-free ground with scraps of labelled pictures laid on it."""
-    pixels, outlines, poses = ground.pixels.copy(), [ground.outlines], [ground.poses]
+    pasted = replace(ground, pixels=(pixels := ground.pixels.copy()), gsd_m=np.nan)
+    labels = [pasted]
     for cell in np.ndindex(*(ground.size // _CELL_PX).astype(int)):
         picture = source()
-        clear = picture.boxes[boxes.long_sides(picture.boxes) >= _CLEAR_PX]
+        clear = picture.boxes[
+            (boxes.long_sides(picture.boxes) >= _CLEAR_PX) & (picture.kinds != IGNORED)
+        ]
         if not len(clear):
             continue
         scrap = _scrap(picture, clear[rng.integers(len(clear))], rng)
@@ -37,9 +42,10 @@ def copy_paste(ground: Picture, source: Callable[[], Picture], rng: np.random.Ge
         under[:] = under + opacity[..., None] * (scrap.pixels - under.astype(np.float32))
         columns, rows = (boxes.centres(scrap.boxes) + 1).clip(0, side + 1).astype(int).T
         shown = np.pad(opacity, 1)[rows, columns] > 0.5
-        outlines.append(scrap.outlines[shown] + corner)
-        poses.append(scrap.poses[shown])
-    return Picture.of(pixels, np.concatenate(outlines), np.concatenate(poses), [])
+        labels.append(replace(scrap, outlines=scrap.outlines + corner).only(shown))
+    joined = zip(*((each.outlines, each.poses, each.kinds) for each in labels), strict=True)
+    outlines, poses, kinds = map(np.concatenate, joined)
+    return Picture.of(pixels, outlines, poses, kinds)
 
 
 def _scrap(picture: Picture, aircraft: Boxes, rng: np.random.Generator) -> Picture:

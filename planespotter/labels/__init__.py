@@ -1,0 +1,1 @@
+"""Read labels as people export them, for training and for evaluation alike."""

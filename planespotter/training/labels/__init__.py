@@ -1,1 +1,0 @@
-"""Read users' labels, in each of the formats that `train` takes."""
