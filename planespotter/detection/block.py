@@ -1,4 +1,4 @@
-"""Search one block of a scene."""
+"""Search one block of a scene: decode it once, and find its aircraft in those pixels."""
 
 import time
 import zlib
@@ -6,28 +6,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from planespotter.detection.appearance import colours_of
+from planespotter.detection.cloud import cell_px
+from planespotter.detection.image import detect_in
 from planespotter.detection.plan import Block, ScenePlan
-from planespotter.detection.proposals import propose
-from planespotter.detection.refine import search_sharper
-from planespotter.detection.sliding_window import slide
-from planespotter.detection.small_objects import LightSweep, sweep_light
-from planespotter.detection.verification import SHARP_PX, Look, verify
-from planespotter.geo.windows import Rect, block_halo
-from planespotter.model.detector import Detector, Meter
-from planespotter.model.encoding import CROP_CONTEXT, CROP_PX
-from planespotter.model.runtime import release_memory
-from planespotter.model.saved import LoadedModel
+from planespotter.detection.pyramid import Pyramid, halo_px
+from planespotter.geo.windows import Rect
+from planespotter.model.detector import Meter
+from planespotter.model.loading import LoadedModel
 from planespotter.raster.coverage import imaged_area, mask_collars
-from planespotter.raster.fingerprint import current_version
-from planespotter.raster.levels import Level
-from planespotter.raster.patches import Patch, rect_around
 from planespotter.raster.reader import Reader
-from planespotter.schemas.arrays import Boxes, Pixels
+from planespotter.raster.surface import surface_of
 from planespotter.schemas.errors import SceneError
-from planespotter.schemas.records import DETECTION, BlockFindings, Detections
+from planespotter.schemas.records import DETECTION, BlockFindings
+from planespotter.storage.stores import current_version
 
-_DIGEST_STEP_PX = 4
-_LARGE_BLOCK_PX = 2**20
+_CHECKSUM_STEP_PX = 8
 
 
 @dataclass(frozen=True)
@@ -45,67 +39,21 @@ class BlockResult:
 def search_block(
     model: LoadedModel, plan: ScenePlan, core: Rect, tile_px: int
 ) -> tuple[BlockFindings, Meter]:
-    """Return what a block shows, and what that cost. Raises SceneError if any of it is unreadable."""
-    raster, base, meter = plan.raster, plan.levels[0], Meter()
-    detector = meter.watching(model.detector)
-    with Reader(raster.uri, raster.rendering, plan.striped and len(plan.levels) > 1) as reader:
-        window = core.grown(block_halo(detector.description.reach_px)).within(base.frame)
-        started = time.perf_counter()
-        if plan.light_sweep:
-            patch, light = sweep_light(detector, reader, plan.levels[1], window, core, tile_px)
-        else:
-            patch, light = reader.read(base, window), None
-        meter.read_s = time.perf_counter() - started - meter.inference_s
-        patch = mask_collars(patch)
-        imaged = imaged_area(patch, core)
-        if imaged.is_empty:
-            detections = np.empty(0, DETECTION)
-        elif detector.description.architecture.tile:
-            detections = slide(detector, patch, core, base.gsd_m)
-        else:
-            detections = _propose_and_verify(detector, reader, plan, core, patch, light, tile_px)
+    """Return what a block shows, and its cost. Raises SceneError if any is unreadable."""
+    raster, level, started = plan.raster, plan.level, time.perf_counter()
+    with Reader(raster.uri, raster.rendering) as reader:
+        patch = reader.read(level, core.grown(halo_px(model.detector.description, level.gsd_m)))
     if current_version(raster.uri) != raster.version:
         raise SceneError("it was replaced while being searched. The next run takes the new file.")
-    sample = patch.part(core).pixels[::_DIGEST_STEP_PX, ::_DIGEST_STEP_PX]
-    findings = BlockFindings(detections, imaged.wkb, zlib.crc32(sample.tobytes()))
-    if core.width * core.height > _LARGE_BLOCK_PX:
-        del patch, sample
-        release_memory()
-    meter.candidates = len(detections)
-    return findings, meter
-
-
-def _propose_and_verify(
-    detector: Detector,
-    reader: Reader,
-    plan: ScenePlan,
-    core: Rect,
-    patch: Patch,
-    light: LightSweep | None,
-    tile_px: int,
-) -> Detections:
-    levels = plan.levels
-    candidates, logits = propose(detector, patch, core, tile_px, gsd_m=levels[0].gsd_m)
-    if light:
-        candidates, logits = light.pooled_with(candidates, logits)
-    look, zoom = _closer_look(reader, levels, patch), levels[0].gsd_m / levels[-1].gsd_m
-    detections = verify(detector, patch, candidates, logits, look, zoom)
-    if light:
-        detections = np.concatenate([detections, light.detections])
-    if len(levels) == 1:
-        return detections
-    more = search_sharper(detector, reader, levels[0], levels[1], detections, tile_px, bool(light))
-    return np.concatenate([detections, *more])
-
-
-def _closer_look(reader: Reader, levels: tuple[Level, ...], patch: Patch) -> Look:
-    def look(square: Boxes) -> Pixels:
-        size = (square[2] - square[0]) / CROP_CONTEXT
-        halvings = int(np.clip(np.ceil(np.log2(SHARP_PX / size)), 0, len(levels) - 1))
-        if not halvings:
-            return patch.resample(square, CROP_PX)
-        level = levels[halvings]
-        square = square * np.tile(np.divide(levels[0].scale, level.scale), 2)
-        return reader.read(level, rect_around(square).grown(2)).resample(square, CROP_PX)
-
-    return look
+    detector = replace(model.detector, meter=Meter(read_s=time.perf_counter() - started))
+    patch = mask_collars(patch)
+    imaged, detections = imaged_area(patch, core), np.empty(0, DETECTION)
+    pyramid = Pyramid.over(patch, level.gsd_m, detector.description)
+    if not imaged.is_empty:
+        detections = detect_in(detector, pyramid, core, tile_px).detections
+        detections["colours"] = colours_of(patch, detections)
+    surface = surface_of(
+        pyramid.levels[-1], core.divided(cell_px(detector.description, level.gsd_m))
+    )
+    checksum = zlib.crc32(patch.part(core).every(_CHECKSUM_STEP_PX).data)
+    return BlockFindings(detections, imaged.wkb, checksum, surface), detector.meter

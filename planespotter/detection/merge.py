@@ -1,23 +1,27 @@
 """Join a scene's blocks, and put its aircraft and its searched ground on the globe."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import shapely
 
+from planespotter.detection.appearance import hex_colours
 from planespotter.detection.block import BlockResult
+from planespotter.detection.cloud import survey
 from planespotter.detection.plan import Recall, ScenePlan
 from planespotter.geo import areas, boxes
 from planespotter.geo.georeference import EARTH, Georeference
 from planespotter.geo.nms import suppress
+from planespotter.geo.windows import Rect
 from planespotter.raster.clouds import read_clouds
 from planespotter.raster.coverage import tidy
 from planespotter.schemas.arrays import Floats
 from planespotter.schemas.columns import FOUND_SCHEMA
 from planespotter.schemas.errors import SceneError, UnsuitableSceneError
+from planespotter.schemas.kinds import KINDS
 from planespotter.schemas.options import DetectOptions
 from planespotter.schemas.records import BlockFindings, Detections, Findings, Scene, SceneResult
 
@@ -28,7 +32,7 @@ _SCORE_DIGITS = 4
 def merge_blocks(
     results: Iterable[BlockResult], options: DetectOptions, recall: Recall | None = None
 ) -> SceneResult:
-    """Return a scene's result. One unreadable block fails it, or it would seem to hold fewer aircraft."""
+    """Return a scene's result. One unreadable block fails it, or it would be undercounted."""
     by_core = {each.block.core: each for each in results}  # a runner may repeat work
     blocks = [by_core[core] for core in sorted(by_core)]
     if unsearched := [each for each in blocks if each.findings is None]:
@@ -36,7 +40,10 @@ def merge_blocks(
     result, plan = blocks[0].block.result, blocks[0].block.plan
     assert plan  # or it would have no findings
     findings = _findings(
-        [each.findings for each in blocks if each.findings], result.scene, plan, options
+        {each.block.core: each.findings for each in blocks if each.findings},
+        result.scene,
+        plan,
+        options,
     )
     earlier = recall(plan.raster.fingerprint) if recall and plan.wanted_px is not None else None
     if earlier and earlier.cache_key == options.cache_key.digest:
@@ -49,9 +56,10 @@ def merge_blocks(
 
 
 def _findings(
-    blocks: Sequence[BlockFindings], scene: Scene, plan: ScenePlan, options: DetectOptions
+    by_core: Mapping[Rect, BlockFindings], scene: Scene, plan: ScenePlan, options: DetectOptions
 ) -> Findings:
-    scale, georeference = np.array(plan.levels[0].scale), plan.raster.georeference
+    blocks = by_core.values()
+    scale, georeference = np.array(plan.level.scale), plan.raster.georeference
     frame = shapely.box(0, 0, georeference.width, georeference.height)
     wanted = frame if plan.wanted_px is None else plan.wanted_px
     imaged = tidy(shapely.union_all(shapely.from_wkb([block.imaged for block in blocks])))
@@ -72,12 +80,13 @@ def _findings(
     if scene.cloud_mask and not imaged.is_empty:
         try:
             clear = shapely.difference(
-                imaged, areas.in_pixels(read_clouds(scene.cloud_mask), georeference)
+                imaged, read_clouds(scene.cloud_mask, scene.uri, georeference)
             )
             cloud_share = round(1 - clear.area / imaged.area, 4)
         except SceneError as error:
             notes.append(f"cloud is unknown, as its mask is unusable: {error}")
     searched = areas.on_globe(clear, georeference)
+    cloud, surfaces = survey(by_core, detections, plan, options)
     return Findings(
         locate(detections, scale, georeference),
         searched.wkb,
@@ -89,6 +98,8 @@ def _findings(
         cloud_share,
         _digest([block.checksum for block in blocks]),
         None if plan.wanted_px is None else areas.on_globe(wanted, georeference).wkb,
+        cloud if cloud_share is None else None,
+        surfaces,
     )
 
 
@@ -96,7 +107,7 @@ def _extended(earlier: Findings, more: Findings, now_whole: bool) -> Findings:
     """Join the findings on two areas of one scene."""
     if earlier.area is None:  # another run has meanwhile searched all of it
         return earlier
-    # An area's own aircraft are those centred in it, so each is in one table unless runs overlapped.
+    # An area owns the aircraft centred in it, so each is in one table unless runs overlapped.
     lon, lat = (more.aircraft[axis].to_numpy() for axis in ("lon", "lat"))
     known = set(zip(*(earlier.aircraft[axis].to_pylist() for axis in ("lon", "lat")), strict=True))
     new = more.aircraft.filter(
@@ -119,6 +130,7 @@ def _extended(earlier: Findings, more: Findings, now_whole: bool) -> Findings:
         searched_km2=round(areas.area_km2(searched), 6),
         cloud_share=round(float(np.average(shares, weights=sizes)), 4) if shares else None,
         pixel_digest=_digest([earlier.pixel_digest, more.pixel_digest]),
+        cloud=more.cloud and areas.merged(shapely.from_wkb([earlier.cloud, more.cloud])).wkb,
         area=None if now_whole else area.wkb,
     )
 
@@ -153,6 +165,11 @@ def locate(detections: Detections, scale: Floats, georeference: Georeference) ->
         "heading_deg": pa.array(np.round(np.round(heading, 1) % 360, 1), mask=~posed),
         "length_m": pa.array(np.round(2 * half_length, 1), mask=~posed),
         "wingspan_m": pa.array(np.round(2 * half_span, 1), mask=~posed),
+        "kind": pa.array(KINDS).take(
+            pa.array(detections["kind"].copy(), mask=detections["kind"] < 0)
+        ),
+        "colour": hex_colours(detections["colours"][:, 0]),
+        "ground_colour": hex_colours(detections["colours"][:, 1]),
         "truncated": detections["truncated"].copy(),
         "geometry": shapely.to_wkb(outlines),
     }

@@ -11,8 +11,7 @@ from planespotter.catalog.dates import timing_from_metadata
 from planespotter.geo.areas import extent_of, in_pixels
 from planespotter.geo.windows import Rect, narrow_to, plan_blocks
 from planespotter.raster import integrity
-from planespotter.raster.fingerprint import current_version
-from planespotter.raster.levels import Level, plan_levels
+from planespotter.raster.levels import Level
 from planespotter.raster.opening import open_raster
 from planespotter.raster.scene import SceneRaster, place
 from planespotter.schemas.errors import SceneError, UnsuitableSceneError
@@ -20,9 +19,10 @@ from planespotter.schemas.model import ModelDescription
 from planespotter.schemas.options import DetectOptions
 from planespotter.schemas.records import Findings, Header, Scene, SceneResult
 from planespotter.storage import uris
+from planespotter.storage.stores import current_version
 
 _MIN_SIDE_PX = 8
-_AOI_MARGIN_PX = 32  # the cell that reports an aircraft may lie this far from its centre
+_AOI_MARGIN_PX = 64  # the cell that reports an aircraft may lie this far from its centre
 _SLIVER_PX = 1  # what rounding leaves of an area that was searched before
 _COVERED_SHARE = 0.99
 
@@ -37,20 +37,18 @@ class ScenePlan:
     raster: SceneRaster
     smallest_m: float
     """The size from which the model finds aircraft reliably in such pixels."""
-    levels: tuple[Level, ...]
-    """The base level, then sharper ones."""
-    light_sweep: bool
-    """Whether all of the second level is searched too, for light aircraft."""
+    level: Level
+    """The base level, from which the pyramid is made."""
     wanted_px: shapely.Geometry | None = field(repr=False)
     """The ground still to search, in the scene's own pixels. None for all of it."""
 
     @property
     def striped(self) -> bool:
-        return self.raster.striped and self.levels[0].overview is None
+        return self.raster.striped and self.level.overview is None
 
     def cores(self) -> list[Rect]:
         """Return the ground that each block owns, in the base level's pixels."""
-        level = self.levels[0]
+        level = self.level
         cores = plan_blocks(level.frame.width, level.frame.height, self.striped)
         if self.wanted_px is None:
             return cores
@@ -140,18 +138,10 @@ def _open(scene: Scene, options: DetectOptions) -> tuple[SceneResult, SceneRaste
 def _plan(
     raster: SceneRaster, options: DetectOptions, wanted_px: shapely.Geometry | None
 ) -> ScenePlan:
-    model, georeference = options.description, raster.georeference
-    size, pixel_m = (georeference.width, georeference.height), georeference.pixel_size_m()
-    light_sweep = not options.quick and model.needs_light_sweep(max(pixel_m))
-    levels = plan_levels(size, pixel_m, raster.overviews, model.finest_level_m)
-    if any(level.overview is not None for level in levels[light_sweep:]):
-        levels = plan_levels(
-            size, pixel_m, _trusted_overviews(raster, options.quick), model.finest_level_m
-        )
-    if light_sweep:
-        levels = (levels[1].halved(), *levels[1:])
+    halvings = options.description.halvings(raster.gsd_m, options.quick)
+    level = raster.level(halvings, _trusted_overviews(raster, options.quick) if halvings else ())
     return ScenePlan(
-        raster, model.smallest_m(round(max(pixel_m), 4)), levels, light_sweep, wanted_px
+        raster, options.description.smallest_m(round(level.gsd_m, 4)), level, wanted_px
     )
 
 

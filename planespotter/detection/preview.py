@@ -17,14 +17,14 @@ _LONGEST_PX = 4096
 
 
 def save_preview(plan: ScenePlan, folder: Path) -> Path:
-    """Save the swept level, scaled down if it is very large, and return the file."""
-    frame = plan.levels[0].frame
+    """Save the base level, scaled down if it is very large, and return the file."""
+    frame = plan.level.frame
     by = -(-max(frame.width, frame.height) // _LONGEST_PX)
     pixels = np.zeros((frame.divided(by).height, frame.divided(by).width, 3), np.uint8)
     with Reader(plan.raster.uri, plan.raster.rendering) as reader:
         for core in plan_blocks(frame.width, frame.height, plan.striped):
             target = core.divided(by)
-            part = mask_collars(reader.read(plan.levels[0], core.grown(CONTEXT_PX))).cut(core)
+            part = mask_collars(reader.read(plan.level, core.grown(CONTEXT_PX))).cut(core)
             pixels[target.slices] = cv2.resize(
                 part, (target.width, target.height), interpolation=cv2.INTER_AREA
             )

@@ -10,6 +10,7 @@ from planespotter.model.detector import Detector
 from planespotter.model.encoding import CHIP_PX, CHIP_STRIDE_PX, CROP_CONTEXT
 from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Pixels
+from planespotter.schemas.kinds import UNKNOWN_KIND
 from planespotter.schemas.model import LOWEST_SCORE
 from planespotter.schemas.records import DETECTION, Detections
 
@@ -30,9 +31,7 @@ def slide(detector: Detector, patch: Patch, core: Rect, gsd_m: float) -> Detecti
         if not owned.width * owned.height:
             continue
         for tile in plan_tiles(owned, _WINDOWS_ACROSS, 0):
-            (answers,) = detector.networks["classifier"](
-                _windows(patch, tile.grown(1), stride)[None]
-            )
+            (answers,) = detector.infer("classifier", [_windows(patch, tile.grown(1), stride)])
             logits = (answers[..., 1] - answers[..., 0]) * slope + offset
             peaks = np.where(logits >= cv2.dilate(logits, np.ones((3, 3))), sigmoid(logits), 0)
             peaks = peaks[1:-1, 1:-1][tile.within(owned).relative_to(tile).slices]
@@ -41,6 +40,7 @@ def slide(detector: Detector, patch: Patch, core: Rect, gsd_m: float) -> Detecti
             centres = (np.column_stack([columns, rows]) + tile[:2]) * stride
             detections["box"] = boxes.from_centres(centres, np.array([window_px / CROP_CONTEXT]))
             detections["score"], detections["pose"] = peaks[rows, columns], np.nan
+            detections["kind"] = UNKNOWN_KIND
             found.append(detections)
     return np.concatenate(found)
 

@@ -1,119 +1,164 @@
-"""Judge candidates with the verifier: a glance at each, then a closer look at the likely ones."""
+"""Judge candidates from crops: the screener discards most, and the verifier measures the rest."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from planespotter.detection.kinds import classify
+from planespotter.detection.proposals import Candidates
+from planespotter.detection.pyramid import LARGEST_AIRCRAFT_M, Pyramid
 from planespotter.geo import boxes
+from planespotter.geo.nms import suppress
 from planespotter.model import encoding
-from planespotter.model.calibration import sigmoid
-from planespotter.model.detector import CPU_BATCH_PX, Detector, run_in_batches
-from planespotter.model.encoding import AXIS, BOX, CROP_PX, EXTENT, LOGIT, NOSE
+from planespotter.model.calibration import logit, sigmoid
+from planespotter.model.detector import Detector
+from planespotter.model.encoding import AXIS, BOX, EXTENT, KIND, LOGIT, NOSE, SIZE_SLOPE
 from planespotter.raster.patches import Patch, rect_around
-from planespotter.schemas.arrays import Boxes, Floats, Pixels
-from planespotter.schemas.model import LOWEST_SCORE
+from planespotter.schemas.arrays import Boxes, Floats
+from planespotter.schemas.kinds import UNKNOWN_KIND
+from planespotter.schemas.model import ModelDescription
 from planespotter.schemas.records import DETECTION, Detections
 
-Look = Callable[[Boxes], Pixels]
-"""Returns the verifier's crop of one square of ground."""
 Flip = tuple[bool, bool]
-"""Whether to mirror a crop left to right, and top to bottom."""
+"""Whether to mirror a crop left to right, or top to bottom."""
 
-_CROPS_PER_BATCH = 32
-_BATCH_MULTIPLE = 4
 _SNAP_PX = 0.25  # so that rounding in the last digit of a box cannot change its crop
-# What the proposer's logit and half the glance's must add up to. On validation scenes no aircraft
-# was below -0.3, and a closer look costs two views and, for a small candidate, more decoding.
-_LIKELY_LOGIT = -0.5
-_PLAIN_LOGIT = 3.0  # a large aircraft this clear at a glance needs one more view, not two
-_CLOSE_FLIPS = ((True, False), (False, True))
-SHARP_PX = 22
-"""An aircraft this large is judged well without sharper pixels."""
+_PLAIN_LOGIT = 4.0  # a sharp aircraft this clear to the verifier needs no second view
+_SHARP_PX = 22
+_SAME_CANDIDATE_IOU = 0.55
 _MEASURABLE_PX = 12  # with fewer, one pixel is most of the 10% by which a length may be out
 _SURE_POSE = 0.5
 _BLANK_STRIP_PX = 4
-_BLACK = np.zeros(3)
 
 
-def verify(
-    detector: Detector, patch: Patch, candidates: Boxes, logits: Floats, look: Look, zoom: float = 1
-) -> Detections:
-    """Return what may be aircraft. `look` may read pixels `zoom` times sharper."""
-    candidates = _snap(candidates)
-    glances = judge(detector, glance_at(patch), candidates)
-    likely = logits + glances[:, LOGIT] / 2 >= _LIKELY_LOGIT
-    candidates = _snap(_refine(candidates[likely], glances[likely]))
-    plain = (glances[likely, LOGIT] >= _PLAIN_LOGIT) & (boxes.long_sides(candidates) >= SHARP_PX)
-    answers = np.empty((len(candidates), encoding.VERIFIER_CHANNELS))
-    answers[plain] = judge(detector, look, candidates[plain], _CLOSE_FLIPS[:1])
-    answers[~plain] = judge(detector, look, candidates[~plain], _CLOSE_FLIPS)
-    model, outlines = detector.description, _refine(candidates, answers)
-    seen_px = boxes.long_sides(outlines) * zoom
-    truncated = np.array([_at_edge(patch, box) for box in outlines], bool)
+class Verified(NamedTuple):
+    detections: Detections
+    features: Floats
+    """Detections x the fields of ScoreWeights."""
 
-    blur = np.log(np.minimum(seen_px / SHARP_PX, 1))
+
+def verify(detector: Detector, pyramid: Pyramid, candidates: Candidates) -> Verified:
+    """Return the candidates that pass the screener, measured and scored."""
+    model = detector.description
+    found = _snap(candidates.boxes)
+    screened = judge(detector, screener_of(detector), pyramid, found)
+    found = _snap(_refine(found, screened))
+    # The proposer and a screener err differently, so together they discard far more than either.
+    odds = screened[:, LOGIT] + candidates.logits * ("screener" in detector.networks)
+    kept = np.flatnonzero(odds >= logit(model.screen_score))
+    # Two levels often propose one aircraft, and the verifier is the costly network.
+    kept = kept[suppress(found[kept], screened[kept, LOGIT], _SAME_CANDIDATE_IOU, 1)]
+    found, screened = found[kept], screened[kept]
+
+    outputs = judge(detector, "verifier", pyramid, found)
+    # What is neither plainly an aircraft nor plainly not is judged again, in its better box.
+    moved = (
+        boxes.iou(boxes.squares(found), boxes.squares(refined := _snap(_refine(found, outputs))))
+        < 0.6
+    )
+    unclear = (outputs[:, LOGIT] < _PLAIN_LOGIT) | (boxes.long_sides(found) < _SHARP_PX) | moved
+    unclear &= outputs[:, LOGIT] > -_PLAIN_LOGIT
+    found[unclear] = refined[unclear]
+    outputs[unclear] = judge(
+        detector, "verifier", pyramid, found[unclear], ((True, False), (False, True))
+    )
+
+    detections = _measure(model, pyramid, found, outputs)
+    sides = boxes.long_sides(detections["box"])
     features = np.column_stack(
-        [logits[likely], glances[likely, LOGIT], answers[:, LOGIT], blur, truncated]
+        [
+            candidates.logits[kept],
+            screened[:, LOGIT],
+            outputs[:, LOGIT],
+            np.log(np.minimum(sides / _SHARP_PX, 1)),
+            detections["truncated"],
+            np.log(np.fmax(sides * pyramid.gsd_m / LARGEST_AIRCRAFT_M, 1)),
+            np.ones(len(found)),
+        ]
     )
     slope, offset = model.calibration
-    *weights, bias = model.score_weights.model_dump().values()
-    angles, confidence = encoding.decode_angles(answers)
-    extents = (
-        np.exp(answers[:, EXTENT]) * boxes.long_sides(candidates)[:, None] * model.extent_gains
-    )
-    known = (confidence >= _SURE_POSE) & (seen_px >= _MEASURABLE_PX) & ~truncated
-
-    detections = np.zeros(len(candidates), DETECTION)
-    detections["score"] = sigmoid(slope * (features @ weights + bias) + offset)
-    detections["box"] = boxes.from_centres(
-        boxes.centres(outlines), boxes.sizes(outlines) * model.box_gain
-    )
-    detections["pose"] = np.where(known[:, None], np.column_stack([angles, extents]), np.nan)
-    detections["truncated"] = truncated
-    return detections[detections["score"] >= LOWEST_SCORE]
+    weights = list(model.score_weights.model_dump().values())
+    detections["score"] = sigmoid(slope * (features @ weights) + offset)
+    return Verified(detections, features)
 
 
-def glance_at(patch: Patch) -> Look:
-    return lambda square: patch.resample(square, CROP_PX)
+def screener_of(detector: Detector) -> str:
+    return "screener" if "screener" in detector.networks else "verifier"
 
 
 def judge(
-    detector: Detector, look: Look, candidates: Boxes, flips: Sequence[Flip] = ((False, False),)
+    detector: Detector,
+    network: str,
+    pyramid: Pyramid,
+    candidates: Boxes,
+    flips: Sequence[Flip] = ((False, False),),
 ) -> Floats:
-    """Return the verifier's answer for each candidate, averaged over mirror images of its crop."""
-    crops = map(look, encoding.crop_squares(candidates))
-    views = (crop[:: -1 if y else 1, :: -1 if x else 1] for crop in crops for x, y in flips)
-    answers = _answers(detector, views).reshape(-1, len(flips), encoding.VERIFIER_CHANNELS)
+    """Return a network's outputs for each candidate, at its scale, averaged over flips."""
+    if not len(candidates):
+        return np.empty((0, encoding.VERIFIER_CHANNELS))
+    side = detector.description.architecture.crop_px(network)
+    crops = (pyramid.crop(square, side) for square in encoding.crop_squares(candidates))
+    views = (
+        np.asarray(cv2.flip(crop, int(x)), np.uint8) if x or y else crop
+        for crop in crops
+        for x, y in flips
+    )
+    raw = np.array(list(detector.infer(network, views)), np.float64)
+    outputs = np.zeros((len(candidates), len(flips), encoding.VERIFIER_CHANNELS))
+    outputs[..., : raw.shape[1]] = raw.reshape(len(candidates), len(flips), -1)
     for index, flip in enumerate(flips):
         signs = np.where(flip, -1, 1)
-        answers[:, index, BOX.start : BOX.start + 2] *= signs
-        answers[:, index, NOSE] *= signs
-        answers[:, index, AXIS] *= [1, signs.prod()]
-    return answers.mean(axis=1)
-
-
-def _answers(detector: Detector, crops: Iterable[Pixels]) -> Floats:
-    batch_size = _CROPS_PER_BATCH * detector.batch_px // CPU_BATCH_PX
-    return np.array(
-        list(run_in_batches(detector.networks["verifier"], crops, batch_size, _BATCH_MULTIPLE)),
-        float,
+        outputs[:, index, BOX.start : BOX.start + 2] *= signs
+        outputs[:, index, NOSE] *= signs
+        outputs[:, index, AXIS] *= [1, signs.prod()]
+    mean, codes = (
+        outputs.mean(axis=1),
+        encoding.size_code(boxes.long_sides(candidates) * pyramid.gsd_m),
     )
+    mean[:, LOGIT] = encoding.logit_at(mean, SIZE_SLOPE, codes)
+    return mean
+
+
+def _measure(
+    model: ModelDescription, pyramid: Pyramid, candidates: Boxes, outputs: Floats
+) -> Detections:
+    """Decode each box, and the pose and the kind where the pixels can tell them."""
+    outlines = _refine(candidates, outputs)
+    detections = np.zeros(len(candidates), DETECTION)
+    detections["box"] = boxes.from_centres(
+        boxes.centres(outlines), boxes.sizes(outlines) * model.box_gain + 2 * model.box_margin_px
+    )
+    detections["truncated"] = [at_edge(pyramid.levels[0], box) for box in outlines]
+    measurable = boxes.long_sides(outlines) >= _MEASURABLE_PX
+    angles, confidence = encoding.decode_angles(outputs)
+    extents = (
+        np.exp(outputs[:, EXTENT]) * boxes.long_sides(candidates)[:, None] * model.extent_gains
+    )
+    posed = measurable & (confidence >= _SURE_POSE) & ~detections["truncated"]
+    detections["pose"] = np.where(posed[:, None], np.column_stack([angles, extents]), np.nan)
+    sizes_m = np.where(detections["truncated"], np.nan, extents.max(axis=1) * pyramid.gsd_m)
+    told = measurable & outputs[:, KIND].any(axis=1)  # a `basic` verifier gives no kinds
+    detections["kind"] = np.where(told, classify(outputs[:, KIND], sizes_m), UNKNOWN_KIND)
+    return detections
 
 
 def _snap(candidates: Boxes) -> Boxes:
     return np.round(candidates / _SNAP_PX) * _SNAP_PX
 
 
-def _refine(candidates: Boxes, answers: Floats) -> Boxes:
+def _refine(candidates: Boxes, outputs: Floats) -> Boxes:
     units = boxes.long_sides(candidates)[:, None]
-    return encoding.decode_boxes(answers[:, BOX], boxes.centres(candidates), units)
+    return encoding.decode_boxes(outputs[:, BOX], boxes.centres(candidates), units)
 
 
-def _at_edge(patch: Patch, box: Boxes) -> bool:
+def at_edge(patch: Patch, box: Boxes) -> bool:
     """Whether unimaged ground lies along most of one side of a box."""
     strip = _BLANK_STRIP_PX
     around = rect_around(box).grown(strip)
-    blank = cv2.inRange(patch.cut(around), _BLACK, _BLACK)
+    if patch.masked is None and around.within(patch.rect) == around:
+        return False
+    blank = patch.masked_in(around)
     sides = (blank[:strip], blank[-strip:], blank[:, :strip], blank[:, -strip:])
     return any(np.count_nonzero(side) > 0.6 * side.size for side in sides)

@@ -13,13 +13,18 @@ MAX_SHARE_OF_SMALLER = 0.7
 _CHUNK = 100_000  # boxes queried at once, which bounds the pairs held in memory
 
 
-def same_aircraft(one: Boxes, other: Boxes) -> Mask:
-    return (boxes.iou(one, other) > MAX_IOU) | (
-        boxes.share_of_smaller(one, other) > MAX_SHARE_OF_SMALLER
-    )
+def same_aircraft(
+    one: Boxes, other: Boxes, max_iou: float = MAX_IOU, max_share: float = MAX_SHARE_OF_SMALLER
+) -> Mask:
+    return (boxes.iou(one, other) > max_iou) | (boxes.share_of_smaller(one, other) > max_share)
 
 
-def suppress(boxes_px: Boxes, scores: Floats) -> Indices:
+def suppress(
+    boxes_px: Boxes,
+    scores: Floats,
+    max_iou: float = MAX_IOU,
+    max_share: float = MAX_SHARE_OF_SMALLER,
+) -> Indices:
     """Return the boxes to keep, best first. The result does not depend on input order."""
     order = np.lexsort((*boxes_px.T, -scores))
     ranked = boxes_px[order]
@@ -32,7 +37,7 @@ def suppress(boxes_px: Boxes, scores: Floats) -> Indices:
         better += start
         forward = better < worse
         better, worse = better[forward], worse[forward]
-        same = same_aircraft(ranked[better], ranked[worse])
+        same = same_aircraft(ranked[better], ranked[worse], max_iou, max_share)
         for winner, loser in zip(better[same].tolist(), worse[same].tolist(), strict=True):
             if kept[winner]:  # pairs come in order of `better`, so its own fate is settled
                 kept[loser] = 0

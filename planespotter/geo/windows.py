@@ -1,7 +1,7 @@
 """Cut a level into blocks, the units of work, and a block into the network's tiles.
 
 All of this is geometry in a level's pixels. Each piece owns a core and sees a halo round it, and
-every core starts on the network's grid, so the answers do not depend on where the cuts fall.
+every core starts on the network's grid, so the outputs do not depend on where the cuts fall.
 """
 
 from collections.abc import Iterator
@@ -12,19 +12,16 @@ import shapely
 
 STRIDE_PX = 16
 """The proposer's coarsest stride."""
-MIN_TILE_PX = 128
-MAX_TILE_PX = 4096
-
-_COARSEST_LEVEL = 3
-BLOCK_GRID_PX = STRIDE_PX * _COARSEST_LEVEL
+BLOCK_GRID_PX = STRIDE_PX * 8
+"""That stride on the coarsest level of a pyramid."""
 
 _SHAPE_STEP_PX = 32  # tiles come in few shapes, since the network is planned afresh for each
 _FILE_TILE_PX = 512
-_BLOCK_PX = 2560  # about half a second of work, and 26 MB of pixels
-_LONE_BLOCK_PX = 2048  # a larger level is worth two blocks, so that a second core helps
-_STRIPED_BLOCK_WIDTH_PX = 22_528  # 45,000 px of a 0.5 m scene
+_BLOCK_PX = 5120  # about half a second of work, and 100 MB of pixels
+_LONE_BLOCK_PX = 3072  # a larger level is worth two blocks, so that a second core helps
+_STRIPED_BLOCK_WIDTH_PX = 45_056
 _MOST_BLOCK_AREA_PX = _STRIPED_BLOCK_WIDTH_PX * 2 * _FILE_TILE_PX
-_MIN_AREA_BLOCK_PX = 384
+_MIN_AREA_BLOCK_PX = 768
 
 
 class Rect(NamedTuple):
@@ -77,23 +74,13 @@ class Rect(NamedTuple):
         return (self.top, self.bottom), (self.left, self.right)
 
 
-def level_halo(reach_px: int) -> int:
-    """Return room for a tile's halo, and for the ring of neighbours that a candidate must beat."""
-    return reach_px + STRIDE_PX
-
-
-def block_halo(reach_px: int) -> int:
-    """Return the same room on every level that is made from a block's pixels."""
-    return level_halo(reach_px) * _COARSEST_LEVEL
-
-
-def plan_tiles(area: Rect, tile_px: int, halo_px: int) -> list[Rect]:
-    """Return equal cores that cover `area`, and that are at most `tile_px` with their halos."""
+def plan_tiles(area: Rect, tile_px: int, halo_px: int, fixed: bool = False) -> list[Rect]:
+    """Cover `area` in equal cores. With halos they are at most `tile_px`, or `fixed` at it."""
     longest = max((tile_px - 2 * halo_px) // _SHAPE_STEP_PX, 1) * _SHAPE_STEP_PX
 
     def side(length: int) -> int:
         count = -(-length // longest)
-        return -(-length // (count * _SHAPE_STEP_PX)) * _SHAPE_STEP_PX
+        return longest if fixed else -(-length // (count * _SHAPE_STEP_PX)) * _SHAPE_STEP_PX
 
     width, height = side(area.width), side(area.height)
     origins = product(range(area.top, area.bottom, height), range(area.left, area.right, width))

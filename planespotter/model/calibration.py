@@ -19,9 +19,14 @@ def logit(scores: Floats | float) -> Floats:
 def fit_odds(scores: Floats, hits: Mask) -> Floats:
     """Return the slope and offset that best turn the scores' log odds into the hits'."""
     inputs = np.column_stack([logit(scores), np.ones(len(scores))])
-    unchanged, fit = np.array([1.0, 0.0]), np.zeros(2)
-    for _ in range(30):  # Newton's method, with a weak pull towards no change that keeps it finite
+    return fit_logistic(inputs, hits, np.array([1.0, 0.0]))
+
+
+def fit_logistic(inputs: Floats, hits: Mask, prior: Floats, weights: Floats | float = 1) -> Floats:
+    """Return a logistic regression's coefficients. A weak pull to `prior` keeps them finite."""
+    fit, weighted = np.zeros(len(prior)), inputs.T * weights
+    for _ in range(30):  # Newton's method
         odds = sigmoid(inputs @ fit)
-        curvature = (inputs.T * odds * (1 - odds)) @ inputs + np.eye(2)
-        fit -= np.linalg.solve(curvature, inputs.T @ (odds - hits) + fit - unchanged)
+        curvature = (weighted * odds * (1 - odds)) @ inputs + np.eye(len(prior))
+        fit -= np.linalg.solve(curvature, weighted @ (odds - hits) + fit - prior)
     return fit

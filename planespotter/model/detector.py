@@ -1,9 +1,9 @@
-"""A model that is ready to run, whichever framework runs it."""
+"""A model that is ready to run, whichever runtime runs it."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
@@ -11,19 +11,7 @@ import numpy as np
 from planespotter.schemas.arrays import Floats, Pixels
 from planespotter.schemas.model import ModelDescription
 
-Network = Callable[[Pixels], Floats]
-
-CPU_BATCH_PX = 2**21
-"""A CPU gains nothing from more pixels at once, and each megapixel holds about 30 MB."""
-
-
-@dataclass(frozen=True)
-class Detector:
-    """A model's configuration, and its networks as plain functions."""
-
-    description: ModelDescription
-    networks: Mapping[str, Network]
-    batch_px: int = CPU_BATCH_PX
+_BATCH_PX = 2**16  # of crops at once; a CPU gains nothing from more than its cache holds
 
 
 @dataclass
@@ -35,30 +23,50 @@ class Meter:
     batch_sizes: list[int] = field(default_factory=list)
     candidates: int = 0
 
-    def watching(self, detector: Detector) -> Detector:
-        """Return the detector, with its networks' calls counted here."""
 
-        def run(network: Network, pixels: Pixels) -> Floats:
+Network = Callable[[Iterable[Pixels], Meter], Iterator[Floats]]
+"""Yields the output for each image, in order. The images of one call have one shape."""
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A model's configuration, and its networks."""
+
+    description: ModelDescription
+    networks: Mapping[str, Network]
+    fixed_tile_px: int | None = None
+    """The one size of tile that its runtime takes, if it is particular."""
+    session: Callable[[], AbstractContextManager[object]] = nullcontext
+    """Held by a thread while it has pixels in hand, so that a batch can wait for its share."""
+    meter: Meter = field(default_factory=Meter)
+
+    def infer(self, network: str, images: Iterable[Pixels]) -> Iterator[Floats]:
+        return self.networks[network](images, self.meter)
+
+
+def in_batches(function: Callable[[list[Pixels]], Floats]) -> Network:
+    """Return a network that calls a function on small batches, on the caller's own thread."""
+
+    def run(images: Iterable[Pixels], meter: Meter) -> Iterator[Floats]:
+        remaining = iter(images)
+        for first in remaining:
+            batch = [first, *islice(remaining, max(_BATCH_PX // first[..., 0].size - 1, 0))]
             started = time.perf_counter()
-            outputs = network(pixels)
-            self.inference_s += time.perf_counter() - started
-            self.batch_sizes.append(len(pixels))
-            return outputs
+            outputs = function(batch)
+            meter.inference_s += time.perf_counter() - started
+            meter.batch_sizes.append(len(batch))
+            yield from outputs
 
-        return replace(
-            detector,
-            networks={name: partial(run, each) for name, each in detector.networks.items()},
+    return run
+
+
+def on_arrays(function: Callable[[Pixels], Floats], multiple: int = 8) -> Network:
+    """The same for a function of one array. Batches are padded, as each shape costs a plan."""
+
+    def run(batch: list[Pixels]) -> Floats:
+        padding = [batch[-1]] * (
+            -len(batch) % multiple if batch[0][..., 0].size < _BATCH_PX / multiple else 0
         )
+        return function(np.stack(batch + padding))[: len(batch)]
 
-
-def run_in_batches(
-    network: Network, images: Iterable[Pixels], batch_size: int, multiple: int = 1
-) -> Iterator[Floats]:
-    """Yield the answer for each image. All must have one shape.
-
-    A short last batch is padded to a `multiple`, since each new shape is planned afresh.
-    """
-    remaining = iter(images)
-    while batch := list(islice(remaining, batch_size)):
-        padded = batch + [batch[-1]] * (-len(batch) % multiple)
-        yield from network(np.stack(padded) if len(padded) > 1 else padded[0][None])[: len(batch)]
+    return in_batches(run)

@@ -1,16 +1,18 @@
-"""What the two networks' numbers mean. Training encodes them and the search decodes them."""
+"""What the networks' numbers mean. Training encodes them and the search decodes them."""
+
+from typing import Any
 
 import numpy as np
 
 from planespotter.geo import boxes
 from planespotter.schemas.arrays import Boxes, Floats
+from planespotter.schemas.kinds import KINDS
 
 CELL_PX = 8
 """The proposer answers once for each square of this side."""
 PROPOSER_UNIT_PX = 20.0
 """A typical aircraft, so that an untrained proposer starts near the truth."""
 
-CROP_PX = 48
 CROP_CONTEXT = 1.6
 """A crop's side over its candidate's long side: room for the shadow, and for a poor first box."""
 
@@ -26,8 +28,15 @@ AXIS = slice(7, 9)
 """The same at twice the angle, which stays sharp even when nose and tail look alike."""
 EXTENT = slice(9, 11)
 """Log length and log wingspan, over the candidate's long side."""
+SIZE_SLOPE = 11
+"""What the logit gains with each unit of `size_code`."""
+KIND = slice(12, 12 + len(KINDS))
+"""A logit for each kind, from its shape alone."""
+GSD_SLOPE = 5
+"""In the `subpixel` head: what the logit gains with each unit of `gsd_code`."""
+
 PROPOSER_CHANNELS = BOX.stop
-VERIFIER_CHANNELS = EXTENT.stop
+BASIC_VERIFIER_CHANNELS, VERIFIER_CHANNELS = EXTENT.stop, KIND.stop
 
 _MAX_LOG_SIZE = 3.0
 
@@ -63,3 +72,23 @@ def crop_squares(candidates: Boxes) -> Boxes:
     return boxes.from_centres(
         boxes.centres(candidates), boxes.long_sides(candidates)[..., None] * CROP_CONTEXT
     )
+
+
+def gsd_code(gsd_m: float) -> float:
+    """Return the scale as the proposer is told it. An unknown scale, NaN, gives 0."""
+    return float(np.nan_to_num(np.clip(np.log2(gsd_m), -1.5, 1.8)))
+
+
+def size_code(sizes_m: Floats | float) -> Floats:
+    """Return the scale as the screener and the verifier are told it: by their candidate's size."""
+    return np.nan_to_num(np.log2(np.divide(sizes_m, 25)).clip(-2.2, 2.2))
+
+
+def logit_at(outputs: Any, slope: int, code: Any) -> Any:
+    """Return the logit at a scale. A smudge may be an airliner at 3 m, and is nothing at 0.5 m.
+
+    The networks see only pixels, and give a line in the scale's code. Those with no such channel
+    give one logit for every scale.
+    """
+    told = outputs.shape[-1] > slope
+    return outputs[..., LOGIT] + outputs[..., slope] * code if told else outputs[..., LOGIT]

@@ -10,14 +10,24 @@ from pydantic import ValidationError
 
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.model import ModelDescription
-from planespotter.storage import files, uris
+from planespotter.storage import files, stores, uris
 from planespotter.storage.files import reporting_faults
 
 SHIPPED_MODEL = Path(__file__).parent / "shipped"
 DESCRIPTION_FILE = "model.json"
 SAVED_MODEL = "1"
 """TensorFlow Serving looks for a SavedModel in a numbered folder."""
+LITERT = "litert"
 _FETCHING = threading.Lock()
+
+
+def is_onnx(uri: str | None) -> bool:
+    """Such a model is one file, and stands wherever a model's folder would."""
+    return uris.suffix(uri or "") == ".onnx"
+
+
+def litert_file(folder: Path, network: str, precision: str) -> Path:
+    return folder / LITERT / f"{network}_{precision}.tflite"
 
 
 def weights_file(folder: Path, network: str) -> Path:
@@ -38,12 +48,17 @@ def local_copy(uri: str) -> Path:
         _FETCHING,
         reporting_faults(f"{uris.public_name(uri)}: cannot be read as a model", UsageError),
     ):
-        fs = uris.filesystem(uri)
+        fs = stores.filesystem(uri)
+        if is_onnx(uri):
+            content = fs.cat_file(uri)
+            file = Path(_downloads().name) / f"{hashlib.sha256(content).hexdigest()}.onnx"
+            files.write(str(file), content)
+            return file
         description = fs.cat_file(f"{uri}/{DESCRIPTION_FILE}")
         folder = Path(_downloads().name) / hashlib.sha256(description).hexdigest()
         if not (folder / DESCRIPTION_FILE).exists():
             root = uris.path_of(uri)
-            for name in fs.find(f"{uri}/{SAVED_MODEL}"):
+            for name in (*fs.find(f"{uri}/{SAVED_MODEL}"), *fs.find(f"{uri}/{LITERT}")):
                 if ".." not in name.split("/") and not name.endswith("/"):
                     files.write(str(folder) + name.removeprefix(root), fs.cat_file(name))
             files.write(str(folder / DESCRIPTION_FILE), description)

@@ -6,23 +6,23 @@ import keras
 import numpy as np
 
 from planespotter.geo.windows import STRIDE_PX
-from planespotter.model import classifiers
-from planespotter.model.backbones import darknet, inception, resnet, squeezenet
+from planespotter.model import classifiers, verifiers
+from planespotter.model.backbones import darknet, inception, plain, resnet, squeezenet
 from planespotter.model.backbones import default as default_backbone
-from planespotter.model.encoding import CROP_PX, VERIFIER_CHANNELS
 from planespotter.model.heads import default as default_head
-from planespotter.model.heads import ssd, yolo
+from planespotter.model.heads import ssd, subpixel, yolo
 from planespotter.model.parts import EMPTY_GROUND_LOGIT, PIXEL_OFFSET, PIXEL_SCALE, Map, Parts
 from planespotter.schemas.architecture import Architecture
 
 _BACKBONES = {
     "default": default_backbone.build,
+    "plain": plain.build,
     "squeezenet": squeezenet.build,
     "darknet": darknet.build,
     "inception": inception.build,
     "resnet": resnet.build,
 }
-_HEADS = {"default": default_head, "yolo": yolo, "ssd": ssd}
+_HEADS = {"default": default_head, "subpixel": subpixel, "yolo": yolo, "ssd": ssd}
 
 
 class Net(keras.Model):
@@ -31,8 +31,9 @@ class Net(keras.Model):
     def __init__(
         self, name: str, design: Architecture, folded: bool = False, dtype: str = "float32"
     ) -> None:
-        parts = Parts(Architecture() if name == "verifier" else design, folded, dtype)
-        side = CROP_PX if name == "verifier" else None
+        on_crops = name in ("screener", "verifier")
+        parts = Parts(Architecture(verifier=design.verifier) if on_crops else design, folded, dtype)
+        side = design.crop_px(name) if on_crops else None
         pixels = keras.Input((side, side, 3), dtype=dtype)
         answer = _BUILDERS[name](parts, pixels)
         super().__init__(pixels, answer.tensor, name=name)
@@ -49,15 +50,6 @@ def _proposer(parts: Parts, pixels: Any) -> Map:
     return _HEADS[parts.design.head].build(parts, *features)
 
 
-def _verifier(parts: Parts, pixels: Any) -> Map:
-    """Judge one candidate from a crop round it, and give its box, heading and extent."""
-    x = parts.conv(parts.stem(pixels, 24, 4, 2), 24)
-    for width in (56, 96):
-        x = parts.residual(parts.conv(x, width, stride=2), width)
-    x = parts.conv(parts.conv(x, 128, stride=2), 192, padding="valid")
-    return Map(keras.layers.Flatten()(parts.answer(x, [0] * VERIFIER_CHANNELS).tensor))
-
-
 def _counter(parts: Parts, pixels: Any) -> Map:
     """Give a tile's count as the sum of its cells' shares."""
     _, coarse = _BACKBONES[parts.design.backbone](parts, pixels)
@@ -67,7 +59,8 @@ def _counter(parts: Parts, pixels: Any) -> Map:
 
 _BUILDERS = {
     "proposer": _proposer,
-    "verifier": _verifier,
+    "screener": verifiers.screener,
+    "verifier": verifiers.verifier,
     "classifier": classifiers.build,
     "counter": _counter,
 }
@@ -84,7 +77,8 @@ def fold(trained: Net, dtype: str) -> Net:
             norm = trained.get_layer(f"{name}_norm")
             gamma, beta, mean, variance = norm.get_weights()
             gain = gamma / np.sqrt(variance + norm.epsilon)
-            kernel, bias = kernel * gain, beta - mean * gain
+            depthwise = isinstance(trained.get_layer(name), keras.layers.DepthwiseConv2D)
+            kernel, bias = kernel * (gain[:, None] if depthwise else gain), beta - mean * gain
         if name == "stem":
             kernel, bias = kernel * PIXEL_SCALE, bias + PIXEL_OFFSET * kernel.sum(axis=(0, 1, 2))
         layer = folded.get_layer(name)

@@ -63,6 +63,7 @@ class Parts:
         padding: str = "same",
         plus: Map | None = None,
         linear: bool = False,
+        depthwise: bool = False,
         name: str = "",
     ) -> Map:
         """Convolve, normalise, add `plus`, and activate unless `linear`."""
@@ -71,10 +72,13 @@ class Parts:
         normed = self.design.batch_norm and not self.folded
         channels = max(1, round(width * self.design.width / _CHANNEL_STEP)) * _CHANNEL_STEP
         start = "glorot_uniform" if self.design.batch_norm else "he_normal"
-        y = layers.Conv2D(
-            channels * (1 + maxout), kernel, stride, padding, use_bias=not normed,
-            kernel_initializer=start, name=name, dtype=self.dtype,
-        )(x.tensor)  # fmt: skip
+        shared = {"use_bias": not normed, "name": name, "dtype": self.dtype}
+        if depthwise:
+            y = layers.DepthwiseConv2D(kernel, stride, padding, **shared)(x.tensor)
+        else:
+            y = layers.Conv2D(
+                channels * (1 + maxout), kernel, stride, padding, kernel_initializer=start, **shared
+            )(x.tensor)
         if normed:
             y = layers.BatchNormalization(momentum=_NORM_MOMENTUM, name=f"{name}_norm")(y)
         if maxout:
@@ -105,11 +109,12 @@ class Parts:
     def merged(self, fine: Map, coarse: Map) -> Map:
         """Return the fine map, with the coarse one's wider view mixed in."""
         context = self.conv(coarse, 40, 1)
-        doubled = layers.UpSampling2D(dtype=self.dtype)(context.tensor)
+        # As UpSampling2D, whose channels LiteRT's converter loses track of.
+        doubled = keras.ops.nn.depth_to_space(self.join(*[context] * 4).tensor, 2)
         return self.conv(self.join(fine, context._replace(tensor=doubled)), 48, 1)
 
     def answer(self, x: Map, biases: Sequence[float], kernel: int = 1, stride: int = 1) -> Map:
-        """Always float32: bfloat16's three digits would shift boxes and tie scores."""
+        """Always float32: half precision's three digits would shift boxes and tie scores."""
         self.names.append(name := f"answer{len(self.names)}")
         features = x.tensor
         if self.design.dropout and not self.folded:

@@ -21,7 +21,8 @@ def mask_collars(patch: Patch) -> Patch:
     Black fill is large, where a shadow is small. White fill is large and reaches an edge, and an
     overexposed roof or aircraft is not both.
     """
-    black, white = _dots_of(patch, 0), _dots_of(patch, 255)
+    dots = patch.every(_CELL_PX)
+    black, white = (cv2.inRange(dots, np.full(3, value), np.full(3, value)) for value in (0, 255))
     if cv2.countNonZero(black) >= min(_MIN_BLANK_CELLS, black.size):
         patch = _mask_regions(patch, black, 0, min(_MIN_BLANK_CELLS, black.size))
     least = min(_MIN_COLLAR_CELLS, white.size * _MIN_COLLAR_SHARE)
@@ -40,17 +41,18 @@ def _mask_regions(patch: Patch, dots: np.ndarray, value: int, least: float) -> P
     near = cv2.dilate(
         fill[np.asarray(regions, np.int32)].astype(np.uint8), np.ones((3, 3), np.uint8)
     )
-    near = cv2.resize(near, None, fx=_CELL_PX, fy=_CELL_PX, interpolation=cv2.INTER_NEAREST)
+    near = cv2.resize(
+        np.pad(near, ((0, 0), (0, 1)), "edge"),
+        None,
+        fx=_CELL_PX,
+        fy=_CELL_PX,
+        interpolation=cv2.INTER_NEAREST,
+    )
     # Compression leaves the rim of the fill a few levels off.
     alike = cv2.inRange(
         patch.pixels, np.full(3, value - _FILL_TOLERANCE), np.full(3, value + _FILL_TOLERANCE)
     )
     return patch.hiding(np.logical_and(alike, near[: len(alike), : alike.shape[1]]))
-
-
-def _dots_of(patch: Patch, value: int) -> np.ndarray:
-    dots = np.ascontiguousarray(patch.pixels[::_CELL_PX, ::_CELL_PX])
-    return cv2.inRange(dots, np.full(3, value), np.full(3, value))
 
 
 def imaged_area(patch: Patch, core: Rect) -> shapely.Geometry:

@@ -1,15 +1,17 @@
 """Refuse damaged and absurd rasters before any work goes into them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
 from xml.etree import ElementTree
 
 import numpy as np
+from rasterio.enums import Interleaving
 from rasterio.io import DatasetReader
 
+from planespotter.geo.windows import Rect
 from planespotter.schemas.errors import SceneError, UnsuitableSceneError
-from planespotter.storage import uris
+from planespotter.storage import stores, uris
 
 MAX_PIXELS = 10**11
 MAX_SIDE_PX = 10**6
@@ -63,18 +65,31 @@ def check_blocks(raster: DatasetReader, file_bytes: int) -> None:
         raise UnsuitableSceneError("no valid pixels: none of its blocks was ever written.")
 
 
-def block_bytes(raster: DatasetReader, row: int, column: int) -> range:
-    """Return where a GeoTIFF holds a block of its last band: nowhere, if it is unwritten."""
-    start = _block_tag(raster, "OFFSET", row, column)
-    return range(start, start + _block_tag(raster, "SIZE", row, column))
+def block_bytes(raster: DatasetReader, row: int, column: int, band: int | None = None) -> range:
+    """Return where a GeoTIFF holds a block, by default of its last band. Empty if unwritten."""
+    start = _block_tag(raster, "OFFSET", row, column, band)
+    return range(start, start + _block_tag(raster, "SIZE", row, column, band))
 
 
-def _block_tag(raster: DatasetReader, kind: str, row: int, column: int) -> int:
-    return int(raster.get_tag_item(f"BLOCK_{kind}_{column}_{row}", "TIFF", bidx=raster.count) or 0)
+def bytes_under(raster: DatasetReader, rect: Rect, bands: Sequence[int]) -> Iterator[range]:
+    """Yield where a GeoTIFF holds the blocks that a window touches."""
+    height, width = raster.block_shapes[0]
+    rows = range(rect.top // height, -(-rect.bottom // height))
+    columns = range(rect.left // width, -(-rect.right // width))
+    apart = raster.interleaving == Interleaving.band
+    for row, column, band in product(rows, columns, set(bands) if apart else [1]):
+        yield block_bytes(raster, row, column, band)
+
+
+def _block_tag(
+    raster: DatasetReader, kind: str, row: int, column: int, band: int | None = None
+) -> int:
+    name = f"BLOCK_{kind}_{column}_{row}"
+    return int(raster.get_tag_item(name, "TIFF", bidx=band or raster.count) or 0)
 
 
 def vrt_sources(uri: str) -> list[str]:
-    """Return the files that a VRT draws on, if it is one. Refuses VRTs that loop or multiply without bound."""
+    """Return the files that a VRT draws on. Refuses VRTs that loop or multiply endlessly."""
     if uris.suffix(uri) != ".vrt":
         return []
     files: dict[str, None] = {}
@@ -96,7 +111,7 @@ def vrt_sources(uri: str) -> list[str]:
 
 def _references(vrt: str) -> Iterator[str]:
     try:
-        root = ElementTree.fromstring(uris.read_bytes(vrt))
+        root = ElementTree.fromstring(stores.read_bytes(vrt))
     except ElementTree.ParseError as error:
         raise SceneError(f"not a well-formed VRT: {error}.") from None
     for element in (*root.iter("SourceFilename"), *root.iter("SourceDataset")):

@@ -12,9 +12,8 @@ from planespotter.raster.integrity import block_bytes
 from planespotter.raster.opening import damaged
 from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Pixels
-from planespotter.storage import uris
+from planespotter.storage import stores
 
-_KEPT_PX = 2**23  # of decoded tiles, which the next window down or the next crop may want again
 _LARGEST_TILE_PX = 2**22
 _MARKER_BYTES = 2  # that start and end a JPEG stream
 
@@ -64,12 +63,11 @@ class JpegTiles:
         places = list(product(range(grid.top, grid.bottom), range(grid.left, grid.right)))
         streams = self._fetch([place for place in places if place not in self._kept])
         patch = Patch(np.empty((rect.height, rect.width, 3), np.uint8), rect)
+        kept, self._kept = self._kept, {}
         for place in places:
-            tile = self._kept.pop(place, None) or self._decode(place, streams.get(place))
-            self._kept[place] = tile
-            patch.paste(tile)
-        for place in list(self._kept)[: -max(_KEPT_PX // self._side**2, len(places))]:
-            del self._kept[place]
+            patch.paste(tile := kept.get(place) or self._decode(place, streams.get(place)))
+            if tile.rect.bottom > rect.bottom:  # the next window down will want it again
+                self._kept[place] = tile
         return patch.pixels
 
     def _fetch(self, places: list[Place]) -> dict[Place, bytes]:
@@ -77,16 +75,11 @@ class JpegTiles:
         spans = {place: block_bytes(self._raster, *place) for place in places}
         most = 2 * 3 * self._side**2 + 2**12  # no honest stream is twice its pixels
         spans = {place: span for place, span in spans.items() if 0 < len(span) <= most}
-        contents = uris.filesystem(self._uri).cat_ranges(
-            [self._uri] * len(spans),
-            [span.start for span in spans.values()],
-            [span.stop for span in spans.values()],
-            on_error="return",
-        )
+        contents = stores.read_ranges(self._uri, list(spans.values()))
         return {
             place: self._header + content[_MARKER_BYTES:]
-            for (place, span), content in zip(spans.items(), contents, strict=True)
-            if isinstance(content, bytes) and len(content) == len(span)
+            for place, content in zip(spans, contents, strict=True)
+            if content
         }
 
     def _decode(self, place: Place, stream: bytes | None) -> Patch:

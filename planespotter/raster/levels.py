@@ -1,14 +1,12 @@
-"""Choose the resolutions at which a scene is read, by distance on the ground."""
+"""Choose the resolution at which a scene is read, by distance on the ground."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from planespotter.geo.windows import Rect
-from planespotter.schemas.model import halvings_to_level
 
 _SQUARE_ENOUGH = 1.08
-_SHARPER_LEVELS = 2
 
 Pair = tuple[float, float]
 
@@ -28,30 +26,11 @@ class Level:
     frame: Rect
     gsd_m: float
 
-    def halved(self) -> "Level":
-        """Return the level that averaging this one's own pixels in fours makes."""
-        (across, down), (x, y) = self.group, self.scale
-        group, scale = (2 * across, 2 * down), (2 * x, 2 * y)
-        return Level(
-            self.overview, group, self.squeeze, scale, self.frame.divided(2), 2 * self.gsd_m
-        )
-
-
-def plan_levels(
-    size: tuple[int, int], pixel_m: Pair, overviews: Sequence[tuple[int, int]], finest_m: float
-) -> tuple[Level, ...]:
-    """Return the level to sweep, then sharper ones for a closer look.
-
-    Levels are powers of two, which overviews serve directly; other ratios read far slower.
-    """
-    halvings = halvings_to_level(max(pixel_m), finest_m)
-    powers = range(halvings, max(halvings - _SHARPER_LEVELS, 0) - 1, -1)
-    return tuple(plan_level(size, pixel_m, overviews, 2**power) for power in powers)
-
 
 def plan_level(
     size: tuple[int, int], pixel_m: Pair, overviews: Sequence[tuple[int, int]], factor: int
 ) -> Level:
+    """`factor` is a power of two, which overviews serve directly; other ratios read far slower."""
     gsd_m = max(pixel_m) * factor
     wanted = [gsd_m / each if max(pixel_m) / each > _SQUARE_ENOUGH else factor for each in pixel_m]
     overview, stored, reduction = None, size, 1

@@ -16,7 +16,7 @@ from rasterio.io import DatasetReader
 
 from planespotter.raster.buckets import Bucket
 from planespotter.schemas.errors import SceneError
-from planespotter.storage import uris
+from planespotter.storage import stores, uris
 
 # A row of a block's tiles for each core. GDAL's own default is a twentieth of the machine's memory.
 _CACHE_BYTES = 32 * 2**20 * (os.cpu_count() or 1)
@@ -65,19 +65,19 @@ def damaged(detail: str) -> SceneError:
 
 
 @contextmanager
-def open_raster(uri: str, overview: int | None = None) -> Iterator[DatasetReader]:
+def open_raster(
+    uri: str, overview: int | None = None, bucket: Bucket | None = None
+) -> Iterator[DatasetReader]:
     """Yield a handle for this thread alone. Errors while it is open become SceneErrors."""
     if "GDAL_CACHEMAX" not in os.environ:
         set_gdal_config("GDAL_CACHEMAX", _CACHE_BYTES)
     options = {key: value for key, value in _OPTIONS.items() if key not in os.environ}
     arguments: dict[str, Any] = {} if overview is None else {"overview_level": overview}
-    path, bucket = uri, None
+    path, bucket = stores.signed(uri), bucket or Bucket.of(uri)
     if uris.is_web(uri):
-        path = f"/vsicurl/{uri}"
-        if "?" in uri:  # a signature covers one file, so there are no sidecars to find
+        if "?" in path:  # a signature covers one file, so there are no sidecars to find
             options["GDAL_DISABLE_READDIR_ON_OPEN"] = "EMPTY_DIR"
-    elif not uris.is_local(uri):
-        bucket = Bucket(uri)
+        path = f"/vsicurl/{path}"
     try:
         with (
             rasterio.Env(**options),

@@ -30,10 +30,13 @@ class Patch:
         return cls(np.zeros((rect.height, rect.width, 3), np.uint8), rect)
 
     def cut(self, rect: Rect) -> Pixels:
-        if (known := self.part(rect)).rect == rect:
-            return known.pixels
+        left, top, right, bottom = self.rect
+        if left <= rect.left and top <= rect.top and rect.right <= right and rect.bottom <= bottom:
+            return self.pixels[
+                rect.top - top : rect.bottom - top, rect.left - left : rect.right - left
+            ]
         padded = self.blank(rect)
-        padded.paste(known)
+        padded.paste(self)
         return padded.pixels
 
     def part(self, rect: Rect) -> "Patch":
@@ -53,6 +56,22 @@ class Patch:
             )
         return masked
 
+    def shows_ground(self, rect: Rect) -> bool:
+        masked = self.part(rect).masked
+        return masked is None or not masked.all()
+
+    def every(self, step: int) -> Pixels:
+        """Return every so many pixels, across and down."""
+        rows = self.pixels[::step]
+        return np.asarray(
+            cv2.resize(
+                rows[:, : rows.shape[1] // step * step or 1],
+                (max(rows.shape[1] // step, 1), len(rows)),
+                interpolation=cv2.INTER_NEAREST,
+            ),
+            np.uint8,
+        )
+
     def hiding(self, masked: Mask) -> "Patch":
         """Mask more of it. The pixels are blanked in place."""
         self.pixels[masked] = 0
@@ -70,20 +89,32 @@ class Patch:
         if by == 1:
             return self
         rect = self.rect.divided(by)
+        if rect.scaled(by) == self.rect:
+            return Patch(shrink(self.pixels, by, by), rect)
         bands = (
             rect._replace(top=top, bottom=min(top + _BAND_ROWS, rect.bottom)).scaled(by)
             for top in range(rect.top, rect.bottom, _BAND_ROWS)
         )
         return Patch(np.vstack([shrink(self.cut(band), by, by) for band in bands]), rect)
 
+    def enlarged(self, by: int) -> "Patch":
+        pixels = cv2.resize(self.pixels, None, fx=by, fy=by, interpolation=cv2.INTER_LINEAR)
+        return Patch(np.asarray(pixels, np.uint8), self.rect.scaled(by))
+
     def resample(self, square: Boxes, side: int, height: int | None = None) -> Pixels:
         """Return a box of ground, placed to a fraction of a pixel, as `side` pixels across."""
-        step = float(square[2] - square[0]) / side
+        left, top, right, bottom = square.tolist()  # plain numbers, as this runs for each candidate
+        step = (right - left) / side
         by = max(1, round(step))
-        around = rect_around(square).grown(by).snapped(by)
+        around = Rect(
+            (int(left // by) - 1) * by,
+            (int(top // by) - 1) * by,
+            (int(right // by) + 2) * by,
+            (int(bottom // by) + 2) * by,
+        )
         pixels = shrink(self.cut(around), by, by)
         # OpenCV puts a pixel's centre at 0, where boxes put its corner.
-        x, y = (square[:2] - around[:2] + step / 2) / by - 0.5
+        x, y = (left - around.left + step / 2) / by - 0.5, (top - around.top + step / 2) / by - 0.5
         matrix = np.array([[step / by, 0, x], [0, step / by, y]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return np.asarray(
@@ -100,6 +131,4 @@ def shrink(pixels: np.ndarray, columns: int, rows: int) -> np.ndarray:
     if columns == rows == 1:
         return pixels
     size = (pixels.shape[1] // columns, pixels.shape[0] // rows)
-    if columns == rows == 3 and pixels.dtype == np.uint8:  # the same values, three times as fast
-        return cv2.resize(cv2.blur(pixels, (3, 3)), size, interpolation=cv2.INTER_NEAREST_EXACT)
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import partial, reduce
 from typing import Self
 
@@ -11,12 +11,13 @@ import numpy as np
 from rasterio.io import DatasetReader
 
 from planespotter.geo.windows import Rect
+from planespotter.raster.buckets import Bucket
+from planespotter.raster.integrity import bytes_under
 from planespotter.raster.jpeg import JpegTiles
 from planespotter.raster.levels import Level
 from planespotter.raster.opening import open_raster
 from planespotter.raster.patches import Patch, shrink
 from planespotter.raster.rendering import Rendering
-from planespotter.raster.spill import Spill
 from planespotter.raster.stretch import CELL_PX
 from planespotter.schemas.arrays import Mask
 
@@ -27,11 +28,9 @@ _OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32)
 class Reader(ExitStack):
     """Reads one scene, on one thread, inside a `with` block."""
 
-    def __init__(self, uri: str, rendering: Rendering, spill: bool = False) -> None:
-        """`spill` keeps the first window read, for closer looks at a striped file's own pixels."""
+    def __init__(self, uri: str, rendering: Rendering) -> None:
         super().__init__()
-        self._spill = self.enter_context(closing(Spill())) if spill else None
-        self._uri, self._rendering = uri, rendering
+        self._uri, self._rendering, self._bucket = uri, rendering, Bucket.of(uri)
         self._rasters: dict[int | None, tuple[DatasetReader, JpegTiles | None]] = {}
 
     def __enter__(self) -> Self:
@@ -69,13 +68,17 @@ class Reader(ExitStack):
         )
 
     def _averaged(self, level: Level, rect: Rect) -> Patch:
+        if not rect.width * rect.height:
+            return Patch.blank(rect)
+        if (tiles := self._opened(level)[1]) and level.group == (1, 1) and self._rendering.is_plain:
+            return Patch(tiles.read(rect), rect)
         patch, stretch = Patch.blank(rect), self._rendering.stretch
         hidden: list[tuple[int, Mask]] = []
         white: list[tuple[int, Mask]] = []
 
         def strips() -> Iterator[np.ndarray]:
-            rows = max(1, _CHUNK_PX // max(rect.width, 1) // CELL_PX) * CELL_PX
-            for top in range(rect.top // CELL_PX * CELL_PX, rect.bottom if rect.width else 0, rows):
+            rows = max(1, _CHUNK_PX // rect.width // CELL_PX) * CELL_PX
+            for top in range(rect.top // CELL_PX * CELL_PX, rect.bottom, rows):
                 strip = rect._replace(top=top, bottom=top + rows).within(rect)
                 raw, masked = self._strip(level, strip)
                 if stretch:  # it never gives black or white, by which collars are known
@@ -99,13 +102,21 @@ class Reader(ExitStack):
             mask[top : top + len(masked)] = masked
         return patch.hiding(mask)
 
-    def _strip(self, level: Level, strip: Rect) -> tuple[np.ndarray, Mask | None]:
-        """Return a strip's values, averaged from a few of the file's rows at a time, and its mask."""
+    def _opened(self, level: Level) -> tuple[DatasetReader, JpegTiles | None]:
         if level.overview not in self._rasters:
-            raster = self.enter_context(open_raster(self._uri, level.overview))
+            raster = self.enter_context(open_raster(self._uri, level.overview, self._bucket))
             tiles = JpegTiles.of(self._uri, raster) if self._rendering.jpeg_tiles else None
             self._rasters[level.overview] = raster, tiles
-        raster, tiles = self._rasters[level.overview]
+        return self._rasters[level.overview]
+
+    def _in_one_file(self, level: Level) -> bool:
+        """An overview may be kept beside the scene, and its offsets are then not the scene's."""
+        beside = self._bucket and self._bucket.isfile(f"{self._bucket.path}.ovr")
+        return level.overview is None or not beside
+
+    def _strip(self, level: Level, strip: Rect) -> tuple[np.ndarray, Mask | None]:
+        """Return a strip's values, averaged a few of the file's rows at a time, and its mask."""
+        raster, tiles = self._opened(level)
         (across, down), values, masks = level.group, [], []
         rows = (
             strip.height
@@ -120,12 +131,10 @@ class Reader(ExitStack):
                 left=min(wanted.left, raster.width - 1), top=min(wanted.top, raster.height - 1)
             )
             chunk = inside.within(Rect(0, 0, raster.width, raster.height))
-            raw, masked = self._spill.recall(chunk) if self._spill else None, None
-            if raw is None:
-                raw = _values(raster, tiles, self._rendering.bands, chunk)
-                raw, masked = _masked(raster, raw, self._rendering, chunk)
-                if self._spill:
-                    self._spill.keep(chunk, raw)
+            if self._bucket and not tiles and raster.driver == "GTiff" and self._in_one_file(level):
+                self._bucket.prefetch(bytes_under(raster, chunk, self._rendering.bands))
+            raw = _values(raster, tiles, self._rendering.bands, chunk)
+            raw, masked = _masked(raster, raw, self._rendering, chunk)
             values.append(_shrunk(raw, wanted, level.group))
             masks.append(
                 None

@@ -34,13 +34,19 @@ class Rendering:
     bands: tuple[int, ...]
     bands_reason: str
     nodata: float | None = None
-    """A fill value other than black and white. Those are told from shadow and paint by their extent."""
+    """A fill value other than black and white, which are told from imagery by extent."""
     masked: bool = False
     alpha: int | None = None
     palette: bytes | None = field(default=None, repr=False)
     stretch: Stretch | None = None
     jpeg_tiles: bool = False
     """Whether its tiles can be decoded without GDAL."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its values are already the pixels."""
+        hides = self.nodata is not None or self.masked or self.alpha
+        return self.bands == (1, 2, 3) and not (hides or self.stretch)
 
     def fill(self, raw: np.ndarray) -> Mask | None:
         """Return where rows x columns x bands holds a fill value, or None if it never can."""
@@ -143,5 +149,6 @@ def _check_is_imagery(
         elevation |= smooth.mean() > (0.7 if named else 0.98 if signed else 1)
     if elevation or (raster.units[0] or "").lower() in _LENGTH_UNITS:
         raise UnsuitableSceneError(
-            "not imagery: one band that looks like an elevation model. If it is imagery, add --bands 1."
+            "not imagery: one band that looks like an elevation model. If it is imagery, "
+            "add --bands 1."
         )

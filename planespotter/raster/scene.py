@@ -9,13 +9,14 @@ from rasterio.io import DatasetReader
 
 from planespotter.geo.georeference import Georeference, parse_crs
 from planespotter.raster import integrity
-from planespotter.raster.fingerprint import current_version, fingerprint
-from planespotter.raster.levels import Level, plan_levels
+from planespotter.raster.fingerprint import fingerprint
+from planespotter.raster.levels import Level, plan_level
 from planespotter.raster.overviews import overviews_agree, overviews_are_current
 from planespotter.raster.rendering import Rendering, choose_rendering
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.records import Scene
-from planespotter.storage import uris
+from planespotter.storage import stores, uris
+from planespotter.storage.stores import current_version
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,13 @@ class SceneRaster:
             raster.block_shapes[0][1] == raster.width,
         )
 
-    def level(self, coarsest_m: float) -> Level:
-        """Return the scene, halved for as long as its pixels stay at or under a size."""
+    @property
+    def gsd_m(self) -> float:
+        return max(self.georeference.pixel_size_m())
+
+    def level(self, halvings: int, overviews: Sequence[tuple[int, int]] = ()) -> Level:
         size = self.georeference.width, self.georeference.height
-        return plan_levels(size, self.georeference.pixel_size_m(), (), coarsest_m)[0]
+        return plan_level(size, self.georeference.pixel_size_m(), overviews, 2**halvings)
 
     def checked_overviews(self) -> tuple[tuple[int, int], ...]:
         """Return the overviews, or none if a sample shows them to be stale."""
@@ -81,5 +85,5 @@ def _fallback_crs(scene: Scene) -> Iterator[str | None]:
         stem = scene.uri.removesuffix(scene.uri[len(scene.uri) - len(uris.suffix(scene.uri)) :])
         for name in (f"{stem}.prj", f"{stem}.PRJ", f"{scene.uri}.prj"):
             with suppress(SceneError, ValueError):
-                yield parse_crs(uris.read_text(name))
+                yield parse_crs(stores.read_text(name))
     yield scene.crs

@@ -4,20 +4,26 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Backbone = Literal["default", "squeezenet", "darknet", "inception", "resnet"]
-Head = Literal["default", "yolo", "ssd"]
+Backbone = Literal["default", "plain", "squeezenet", "darknet", "inception", "resnet"]
+Head = Literal["default", "subpixel", "yolo", "ssd"]
+Verifier = Literal["basic", "plain", "mobilenet"]
 TileNetwork = Literal["linear", "dense", "conv", "conv-gap", "count"]
 Activation = Literal["relu", "leaky_relu", "silu", "maxout"]
-NetworkName = Literal["proposer", "verifier", "classifier", "counter"]
+NetworkName = Literal["proposer", "screener", "verifier", "classifier", "counter"]
+
+_SCREENER_PX = 32
+_VERIFIER_PX = {"basic": 48, "plain": 64, "mobilenet": 96}
 
 
 class Architecture(BaseModel):
-    """None of it changes the verifier, whose design is fixed."""
+    """The design of a model's networks. Only `verifier` changes the screener and the verifier."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
     backbone: Backbone = "default"
     head: Head = "default"
+    verifier: Verifier = "basic"
+    """`basic` is its own screener, is not told the scale, and gives no kinds."""
     tile: TileNetwork | None = None
     """In place of a detector: a classifier of 20 px chips, or a counter of aircraft in a tile."""
     width: float = Field(default=1, ge=0.25, le=4)
@@ -37,4 +43,12 @@ class Architecture(BaseModel):
     def networks(self) -> tuple[NetworkName, ...]:
         if self.tile:
             return ("counter",) if self.tile == "count" else ("classifier",)
-        return "proposer", "verifier"
+        return (
+            ("proposer", "verifier")
+            if self.verifier == "basic"
+            else ("proposer", "screener", "verifier")
+        )
+
+    def crop_px(self, network: str) -> int:
+        """Return the side of the crops that the screener or the verifier takes."""
+        return _SCREENER_PX if network == "screener" else _VERIFIER_PX[self.verifier]

@@ -2,11 +2,21 @@
 
 import pyarrow as pa
 
+from planespotter.schemas.kinds import KINDS, TYPICAL_SIZE_M
 from planespotter.schemas.sizes import SIZE_CLASSES
 
 
 def column(name: str, kind: pa.DataType, meaning: str) -> pa.Field:
     return pa.field(name, kind, metadata={"meaning": meaning})
+
+
+def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Return a table with exactly these columns. Those that an earlier format lacked are null."""
+    columns = [
+        table[each.name] if each.name in table.column_names else pa.nulls(len(table), each.type)
+        for each in schema
+    ]
+    return pa.table(columns, schema=schema)
 
 
 def meanings(schema: pa.Schema) -> dict[str, str]:
@@ -35,8 +45,15 @@ AIRCRAFT_SCHEMA = pa.schema(
         ),
         column("length_m", pa.float64(), "Nose to tail; null if unclear"),
         column("wingspan_m", pa.float64(), "Tip to tip; null if unclear"),
+        column(
+            "kind",
+            pa.string(),
+            f"One of {', '.join(f'`{kind}`' for kind in KINDS)}; null where the pixels cannot tell",
+        ),
+        column("colour", pa.string(), "Its fuselage's colour in the image, as `#rrggbb`"),
+        column("ground_colour", pa.string(), "The colour of the ground round it"),
         column("truncated", pa.bool_(), "Whether it reaches the edge of the imaged ground"),
-        column("airport", pa.string(), "The code of the default extent that it stands in, or null"),
+        column("airport", pa.string(), "The code of the extent that it stands in, or null"),
         column("model", pa.string(), "The identity of the model that found it"),
         column("geometry", pa.binary(), "The tight box along the image's axes"),
     ]
@@ -84,7 +101,9 @@ SCENES_SCHEMA = pa.schema(
         column(
             "has_time", pa.bool_(), "Whether `acquired` gives the time of day as well as the date"
         ),
-        column("strikes", pa.int64(), "The runs in a row in which it failed; at 3 it is set aside"),
+        column(
+            "strikes", pa.int64(), "The runs in a row in which it failed; at 3 it is quarantined"
+        ),
         column("stamp", pa.string(), "Bookkeeping: a digest of its files' sizes and versions"),
         column("fingerprint", pa.string(), "Bookkeeping: names its stored part, wherever it moves"),
         column(
@@ -110,6 +129,11 @@ SCENES_SCHEMA = pa.schema(
             pa.string(),
             "Bookkeeping: the fingerprints of other images that its file once held",
         ),
+        column(
+            "cloud",
+            pa.binary(),
+            "Bookkeeping: the cloud found in its pixels, as WKB; null if it has a mask",
+        ),
         column("extent", pa.binary(), "Bookkeeping: its whole frame, as WKB"),
         column(
             "area",
@@ -126,8 +150,12 @@ SCENES_SCHEMA = pa.schema(
 
 COUNTS_SCHEMA = pa.schema(
     [
-        column("airport", pa.string(), "Its code; null for the aircraft outside every extent"),
-        column("name", pa.string(), "The airport's name"),
+        column(
+            "airport",
+            pa.string(),
+            "Its code; null for a site, which is a group of aircraft outside every extent",
+        ),
+        column("name", pa.string(), "The airport's name, or the site's, which gives its place"),
         _ACQUIRED,
         _ACQUISITION,
         column("aircraft", pa.int64(), "The sum of the classes; null if any of them is"),
@@ -140,10 +168,26 @@ COUNTS_SCHEMA = pa.schema(
             for each in SIZE_CLASSES
         ),
         column("found", pa.int64(), "Every aircraft found, even in classes too small to count"),
-        column("reviewed", pa.int64(), "How many of those a reviewer has confirmed"),
-        column("share_searched", pa.float64(), "The share of the extent that was imaged and clear"),
+        column("view", pa.string(), "`good`, or `partial` if the counts are only lower bounds"),
+        column("why_partial", pa.string(), "What a partial view missed"),
+        *(
+            column(
+                f"kind_{kind}",
+                pa.int64(),
+                f"Aircraft of the kind `{kind}`; null unless `smallest_m` is {size} or less",
+            )
+            for kind, size in TYPICAL_SIZE_M.items()
+        ),
+        column("reviewed", pa.int64(), "How many of those found a reviewer has confirmed"),
         column(
-            "cloud_known", pa.bool_(), "False if a scene had no cloud mask, so cloud may hide some"
+            "share_searched",
+            pa.float64(),
+            "The share of the parking ground that was imaged and clear",
+        ),
+        column(
+            "cloud_known",
+            pa.bool_(),
+            "False if a scene had no cloud mask, so cloud was found from its pixels",
         ),
         column(
             "smallest_m",
@@ -151,6 +195,8 @@ COUNTS_SCHEMA = pa.schema(
             "The size from which aircraft are found on 95% of that ground",
         ),
         column("model", pa.string(), "The model, or models, that searched it"),
+        column("lon", pa.float64(), "The longitude of the airport or site"),
+        column("lat", pa.float64(), "Its latitude"),
     ]
 )
 
@@ -158,15 +204,18 @@ CHANGE_SCHEMA = pa.schema(
     [
         column("change", pa.string(), "`arrived`, `left` or `stayed`"),
         column("airport", pa.string(), "The extent that it stands in, or null"),
+        column("name", pa.string(), "The airport's or the site's name"),
+        column("acquired_before", _ACQUIRED.type, "When the earlier view was imaged"),
+        column("acquired_after", _ACQUIRED.type, "When the later one was"),
         column("size_class", pa.string(), "As in the counts"),
-        column("id_before", pa.string(), "Its `id` in the earlier look; null if it arrived"),
-        column("id_after", pa.string(), "Its `id` in the later look; null if it left"),
-        *map(AIRCRAFT_SCHEMA.field, ("score", "heading_deg", "length_m", "wingspan_m")),
-        column("offset_east_m", pa.float64(), "How far east the later look puts the same ground"),
+        column("id_before", pa.string(), "Its `id` in the earlier view; null if it arrived"),
+        column("id_after", pa.string(), "Its `id` in the later view; null if it left"),
+        *map(AIRCRAFT_SCHEMA.field, ("score", "kind", "heading_deg", "length_m", "wingspan_m")),
+        column("offset_east_m", pa.float64(), "How far east the later view puts the same ground"),
         column("offset_north_m", pa.float64(), "And how far north"),
         column(
             "offset_from", pa.string(), "`imagery`, `aircraft`, or null where neither could tell"
         ),
-        column("geometry", pa.binary(), "Its box in the later look, or in the earlier if it left"),
+        column("geometry", pa.binary(), "Its box in the later view, or in the earlier if it left"),
     ]
 )

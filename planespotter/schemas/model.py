@@ -1,28 +1,21 @@
-"""What a model folder says about its model, in `model.json`."""
+"""A model's configuration, as its folder's `model.json` holds it."""
 
 import hashlib
 import math
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from planespotter.schemas.architecture import Architecture
+from planespotter.schemas.kinds import Kind
 
 LOWEST_SCORE = 0.02
 """Aircraft are stored down to this score, so that a new threshold needs no new search."""
 
-_LIGHT_LEVEL_M = 0.7  # on validation scenes, a sweep this sharp finds as many as any sharper one
 _SAME_PIXEL = 1.05
 _SMALLEST_IN_WINDOW_M = 30
-_PRESUMED_SMALLEST_PX, _LIGHT_AIRCRAFT_M = (
-    14,
-    10,
-)  # about what the shipped model was measured to need
-
-
-def halvings_to_level(gsd_m: float, finest_level_m: float) -> int:
-    """Return how many times a scene is halved to give the level that is swept."""
-    return max(0, math.floor(math.log2(finest_level_m / gsd_m)))
+_PRESUMED_SMALLEST_PX = 14  # about what the shipped model was measured to need
+_LIGHT_AIRCRAFT_M = 10
 
 
 class ScoreWeights(BaseModel):
@@ -36,11 +29,35 @@ class ScoreWeights(BaseModel):
     proposer: float = 1.5
     screener: float = 0.37
     verifier: float = 0.88
-    """The weight of each pass's logit."""
+    """The weight of each network's logit."""
     blur: float = 1.85
     """Of the log of the box's side over 22 px, where it is smaller."""
     truncated: float = -0.8
+    oversize: float = 0.0
+    """Of the log of the box's side over that of the largest aircraft, where it is larger."""
     bias: float = -3.2
+
+
+class OnnxSettings(BaseModel):
+    """How a user's own detector is run."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    size_px: tuple[int, int]
+    """The width and height of the images that it takes."""
+    gsd_m: float | None
+    """The pixel size that it expects. None is each scene's own."""
+    layout: Literal["anchors", "objectness", "boxes"]
+    """Channels x anchors; anchors x channels, with objectness as in YOLOv5; or its final boxes."""
+    oriented: bool
+    classes: int
+    aircraft: dict[int, Kind | None]
+    """The numbers of the classes that are aircraft, with their kinds."""
+
+    def step(self, gsd_m: float) -> float:
+        """Return one of its pixels in those of a level."""
+        step = (self.gsd_m or gsd_m) / gsd_m
+        return step if abs(math.log(step)) > math.log(_SAME_PIXEL) else 1
 
 
 class ModelDescription(BaseModel):
@@ -48,18 +65,18 @@ class ModelDescription(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     weights: str = ""
     """A digest of the trained weights."""
     architecture: Architecture = Architecture()
+    onnx: OnnxSettings | None = Field(default=None, exclude_if=lambda value: value is None)
+    """In place of the architecture, for a user's own detector."""
     reach_px: int = Field(default=48, ge=0, multiple_of=16)
-    """No pixel further than this outside a tile's core affects the proposer's answers inside it."""
-    finest_level_m: float = Field(default=1.1, gt=0)
+    """The proposer's receptive-field radius: no pixel further from a tile affects it."""
+    base_level_m: float = Field(default=0.7, gt=0)
     """A scene is halved for as long as its pixels stay at or under this size."""
-    levels: tuple[Literal[1, 3], ...] = (1, 3)
-    """The levels that the proposer sweeps, as multiples of the finest level's pixel."""
-    aircraft_px: tuple[float, float] = (5.0, 76.0)
-    """The long sides, in a level's pixels, of the boxes that the level may propose."""
+    aircraft_px: tuple[float, float] = (5.0, 56.0)
+    """The shortest box that may be proposed, and the longest that the proposer has learned."""
     shortest_m: float = Field(default=6, ge=0)
     """Nothing shorter is proposed. In a town, most candidates would be cars."""
     max_gsd_m: float = Field(default=3.5, gt=0)
@@ -67,16 +84,29 @@ class ModelDescription(BaseModel):
     smallest_aircraft_m: dict[float, float] = {}
     """For each pixel size in metres, the smallest aircraft measured to be found reliably."""
     candidate_score: float = Field(default=0.3, gt=0, lt=1)
-    """The proposer's score from which a candidate goes to the verifier."""
+    """The proposer's score from which a candidate goes to the screener."""
+    screen_score: float = Field(default=0.2, gt=0, lt=1)
+    """The score, with the proposer's odds, from which the screener passes a candidate."""
     score_weights: ScoreWeights = ScoreWeights()
     box_gain: float = Field(default=1, gt=0)
-    """Widens boxes, since the faint tips of real wings and tails escape the verifier."""
+    box_margin_px: float = Field(default=0, ge=0)
+    """These widen boxes, since people draw them a little wider than the aircraft."""
     extent_gains: tuple[float, float] = (1.0, 1.0)
-    """The same for the length and the wingspan."""
+    """Multiply the length and the wingspan."""
     calibration: tuple[float, float] = (1.0, 0.0)
-    """The slope and offset that turn the networks' evidence into the log odds of an aircraft."""
+    """The slope and offset that `train` and `calibrate` fit to the log odds (Platt scaling)."""
     threshold: float = Field(default=0.5, ge=LOWEST_SCORE, le=1)
     """The default score from which an aircraft is reported."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, given: Any) -> Any:
+        """Version 1 listed its levels, which now follow from the scene."""
+        if not isinstance(given, dict):
+            return given
+        return {
+            key: value for key, value in given.items() if key not in ("levels", "finest_level_m")
+        }
 
     @property
     def identity(self) -> str:
@@ -87,16 +117,17 @@ class ModelDescription(BaseModel):
     def min_score(self, asked: float | None) -> float:
         return self.threshold if asked is None else max(asked, LOWEST_SCORE)
 
-    def swept_m(self, gsd_m: float) -> float:
-        return float(gsd_m * 2 ** halvings_to_level(gsd_m, self.finest_level_m))
-
-    def needs_light_sweep(self, gsd_m: float) -> bool:
-        """Whether a scene's swept level would hide light aircraft that the scene itself shows."""
-        return not self.architecture.tile and self.swept_m(gsd_m) > max(gsd_m, _LIGHT_LEVEL_M)
+    def halvings(self, gsd_m: float, quick: bool = False) -> int:
+        """Return how many times a scene is halved to give its base level."""
+        if self.onnx:
+            return max(0, math.floor(math.log2((self.onnx.gsd_m or gsd_m) * _SAME_PIXEL / gsd_m)))
+        halvings = max(0, math.floor(math.log2(self.base_level_m / gsd_m)))
+        return halvings + (quick and gsd_m <= self.base_level_m)
 
     def smallest_m(self, gsd_m: float) -> float:
         """Return the size from which aircraft are found reliably: measured, or else presumed."""
         floor = _SMALLEST_IN_WINDOW_M if self.architecture.tile else _LIGHT_AIRCRAFT_M
+        gsd_m = max(gsd_m, (self.onnx and self.onnx.gsd_m) or 0)
         measured = sorted(self.smallest_aircraft_m.items())
         return next(
             (size for pixel, size in measured if pixel * _SAME_PIXEL >= gsd_m),

@@ -14,9 +14,19 @@ State = Literal["planned", "searched", "reused", "failed", "unsuitable", "left_o
 """How far a scene has got in this run. `reused` was searched by an earlier run, and `left_out`
 lies outside the run's dates."""
 
-DETECTION = np.dtype([("box", "f8", 4), ("score", "f8"), ("pose", "f8", 3), ("truncated", "?")])
+DETECTION = np.dtype(
+    [
+        ("box", "f8", 4),
+        ("score", "f8"),
+        ("pose", "f8", 3),
+        ("truncated", "?"),
+        ("kind", "i1"),
+        ("colours", "u1", (2, 3)),
+    ]
+)
 Detections: TypeAlias = NDArray[np.void]
-"""Possible aircraft, in a level's pixels. A pose is nose angle, length and wingspan, or NaN."""
+"""Possible aircraft, in a level's pixels. A pose is nose angle, length and wingspan, or NaN.
+A kind is an index in KINDS, or UNKNOWN_KIND. The colours are its own and the ground's."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,10 @@ class Scene:
     band_names: tuple[str, ...] = ()
     cloud_mask: str | None = field(default=None, repr=False)
     cloud_cover: float | None = None
+    item_digest: str | None = None
+    """Changes with its STAC item, if it has one."""
+    alternates: tuple[tuple[str, str | None], ...] = field(default=(), repr=False)
+    """Other addresses that its item gives for it and for its cloud mask."""
     crs: str | None = None
     """The CRS to use if its own cannot place it."""
     better_renditions: tuple[str, ...] = field(default=(), repr=False)
@@ -96,6 +110,8 @@ class BlockFindings:
     """The part of the block that shows ground, as WKB."""
     checksum: int
     """Of a sample of its pixels."""
+    surface: NDArray[np.uint8]
+    """The brightness and detail of its cells, by which cloud is found."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +133,10 @@ class Findings:
     """The same for a copy of the scene, whatever its name, date or overviews."""
     area: bytes | None = field(default=None, repr=False)
     """The areas of interest that the search was confined to, as `searched` is given."""
+    cloud: bytes | None = field(default=None, repr=False)
+    """The cloud that its pixels show, in the same form. None if it came with a mask."""
+    surfaces: bytes | None = field(default=None, repr=False)
+    """Its airports' brightness and detail, to compare with other dates. It is stored apart."""
 
     def count_from(self, threshold: float) -> int:
         return int((self.aircraft["score"].to_numpy() >= threshold).sum())

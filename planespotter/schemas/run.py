@@ -17,9 +17,9 @@ UNFINISHED = 4
 MAX_PROBLEMS = 1000
 
 MAX_FAILURES = 3
-"""A scene that fails in this many runs in a row is set aside."""
+"""A scene that fails in this many runs in a row is quarantined."""
 
-ALGORITHM_VERSION = 2
+ALGORITHM_VERSION = 3
 """Raise it with any change to reading or detection that could change a stored part."""
 
 
@@ -74,6 +74,10 @@ class RecordedOptions(_Record):
     tile_size: int
     crs: str | None = None
     period: Period = Period()
+    airports: str | None = None
+    """Names the stored watch list, of this run or of the last that had one."""
+    only_airports: bool = False
+    """Whether this run searched those alone."""
 
 
 class Totals(_Record):

@@ -30,27 +30,45 @@ def random_view(
 
 def cut_near(picture: Picture, point: Floats, reach: float, rng: np.random.Generator) -> Picture:
     """End the scene on one side, within `reach` of a point."""
-    keep = np.array([-1e4, -1e4, 1e4, 1e4])
-    side = rng.integers(4)
-    keep[side] = point[side % 2] + rng.uniform(-0.55, 1) * reach * (1 if side >= 2 else -1)
-    return picture.cut(keep)
+    slanting = rng.random() < 0.5
+    angle = rng.uniform(0, 2 * np.pi) if slanting else rng.integers(4) * np.pi / 2
+    outward = np.array([np.cos(angle), np.sin(angle)])
+    return picture.cut(point + outward * rng.uniform(-0.55, 1) * reach, outward)
 
 
-def resense(picture: Picture, rng: np.random.Generator) -> Picture:
+def presumed_gsd_m(picture: Picture, rng: np.random.Generator) -> float:
+    """Return the scale to tell a network: any if it is unknown, and never quite the true one.
+
+    Ground is no aircraft at any scale. And a network that trusted the scale wholly would fail on
+    photos whose scale is a guess.
+    """
+    if np.isnan(picture.gsd_m):
+        return log_uniform(rng, 0.4, 0.8 if rng.random() < 0.4 else 3.5)
+    return float(picture.gsd_m * np.exp(rng.normal(0, 0.35 if rng.random() < 0.4 else 0.12)))
+
+
+def resense(picture: Picture, rng: np.random.Generator, most_blur_px: float = 0.9) -> Picture:
     """Change the light, haze, colour, sharpness, noise and compression. Black stays black."""
     pixels = _recolour(picture.pixels, rng)
-    focus = rng.random()
-    if focus < 0.2:
-        pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.4, 0.9))
-    elif focus < 0.55:
-        gain = rng.uniform(0.2, 1.0)
-        pixels = cv2.addWeighted(pixels, 1 + gain, cv2.GaussianBlur(pixels, (5, 5), 1), -gain, 0)
+    if rng.random() < 0.25:  # pan-sharpening: colour is coarser than brightness
+        tones = cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)
+        smeared = cv2.blur(tones, (int(rng.choice([3, 5])),) * 2)
+        smeared[..., 0] = tones[..., 0]
+        pixels = cv2.cvtColor(smeared, cv2.COLOR_YCrCb2RGB)
+    # Much imagery is delivered at a finer pixel than it resolves, which small objects cannot bear.
+    if rng.random() < 0.35:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.35, most_blur_px))
+    if rng.random() < 0.4:
+        gain, radius = rng.uniform(0.2, 1.3), rng.uniform(0.7, 1.6)
+        pixels = cv2.addWeighted(
+            pixels, 1 + gain, cv2.GaussianBlur(pixels, (7, 7), radius), -gain, 0
+        )
     if rng.random() < 0.25:
         grain = rng.standard_normal((*pixels.shape[:2], 1), np.float32) * rng.uniform(1, 4)
         pixels = (pixels + grain).clip(0, 255).astype(np.uint8)
-    if rng.random() < 0.35:
+    if rng.random() < 0.45:
         _, jpeg = cv2.imencode(
-            ".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 95))]
+            ".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))]
         )
         pixels = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
     imaged = cv2.bitwise_not(cv2.inRange(picture.pixels, np.zeros(3), np.zeros(3)))
@@ -58,17 +76,17 @@ def resense(picture: Picture, rng: np.random.Generator) -> Picture:
 
 
 def _recolour(pixels: Pixels, rng: np.random.Generator) -> np.ndarray:
-    saturation = 0 if rng.random() < 0.1 else rng.uniform(0.5, 1.5)
+    saturation = 0 if rng.random() < 0.07 else rng.uniform(0.6, 1.4)
     mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
     if saturation:
-        mix *= rng.normal(0.99, 0.03, (3, 1))
-    if rng.random() < 0.15:  # the few real liveries and soils must stand for every colour
+        mix *= rng.normal(0.99, 0.04, (3, 1))
+    if rng.random() < 0.06:  # the few real liveries and soils must stand for every colour
         mix = mix[rng.permutation(3)]
-    tone = _RAMP ** log_uniform(rng, 0.7, 1.35) * rng.uniform(0.78, 1.15)
+    tone = _RAMP ** log_uniform(rng, 0.7, 1.35) * rng.uniform(0.75, 1.25)
     if rng.random() < 0.08:
-        tone *= rng.uniform(0.45, 0.8)  # a cloud's shadow
-    elif rng.random() < 0.2:
-        haze = rng.uniform(0.1, 0.6)
+        tone *= rng.uniform(0.35, 0.8)  # a cloud's shadow
+    elif rng.random() < 0.17:
+        haze = rng.uniform(0.1, 0.7)
         tone = tone * (1 - haze) + haze * rng.uniform(0.3, 0.95)
     elif rng.random() < 0.25:
         tone += rng.uniform(0.3, 1) * tone * (1 - tone) * (2 * tone - 1)  # more contrast, unclipped

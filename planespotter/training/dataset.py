@@ -2,19 +2,19 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from planespotter.geo import boxes
+from planespotter.labels.files import files_under, is_image
+from planespotter.labels.sets import LabelledImage, LabelSet
+from planespotter.labels.sources import open_source
 from planespotter.schemas.errors import UsageError
-from planespotter.storage.uris import RASTER_SUFFIXES
-from planespotter.training.labels.coco import read_coco
-from planespotter.training.labels.photos import Photo, read_backgrounds
-from planespotter.training.labels.vector import read_vector
-from planespotter.training.labels.yolo import read_yolo
+from planespotter.training.photos import Photo, pieces
 
 _HELD_OUT_SHARE = 0.1
 _MIN_IMAGES_TO_SPLIT = 3
@@ -23,69 +23,69 @@ _MOST_MARGIN_SHARE = 0.15  # of a box's side, so that a tiny box does not vanish
 
 @dataclass(frozen=True)
 class Dataset:
-    train: list[Photo]
-    val: list[Photo]
+    """The images to train on and to validate on. `train` and `val` are their pieces."""
+
+    training: list[LabelledImage]
+    validation: list[LabelledImage]
+
+    @cached_property
+    def train(self) -> list[Photo]:
+        return [photo for image in self.training for photo in pieces(image)]
+
+    @cached_property
+    def val(self) -> list[Photo]:
+        return [photo for image in self.validation for photo in pieces(image)]
 
     @property
     def digest(self) -> str:
         """Changes with the labels, so that a run is never resumed on other data."""
         facts = [
-            (photo.source.path.name, photo.region, photo.boxes.round(1).tolist())
-            for photo in self.train
+            (each.source.path.name, each.boxes.round(1).tolist(), each.kinds.tolist())
+            for each in self.training
         ]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
-def gather(
-    labels: Sequence[Path],
-    backgrounds: Sequence[Path] = (),
-    margin_px: float = 0,
-    scenes: Sequence[str] = (),
-) -> Dataset:
-    """Read labels of any format. `scenes` are the inputs under the vector layers among them."""
-    rasters = [str(path) for path in labels if path.suffix.lower() in RASTER_SUFFIXES]
-    sets = [
-        [_tighten(photo, margin_px) for photo in _read(path, [*scenes, *rasters])]
-        for path in labels
-        if str(path) not in rasters
-    ]
-    if not any(len(photo.boxes) for photos in sets for photo in photos):
-        raise UsageError(f"{', '.join(map(str, labels))}: no aircraft are labelled.")
-    sets += [list(read_backgrounds(folder)) for folder in backgrounds]
-    dataset = Dataset([], [])
-    for photos in sets:
-        held_out = _held_out(photos)
-        for photo in photos:
-            (dataset.val if photo.source.path in held_out else dataset.train).append(photo)
-    return dataset
+def gather(labels: LabelSet, backgrounds: Sequence[Path] = (), margin_px: float = 0) -> Dataset:
+    """Follow the labels' own split, or else hold out a tenth of all their images."""
+    images = [_tightened(image, margin_px) for image in labels.images((None, "train", "val"))]
+    if not any(image.aircraft for image in images):
+        raise UsageError(f"{labels.name}: no aircraft are labelled, outside any test split.")
+    held_out = [image for image in images if image.split == "val"]
+    if len(held_out) in (0, len(images)):
+        held_out = _tenth([each for each in images if each.aircraft])
+        held_out += _tenth([each for each in images if not each.aircraft]) if held_out else []
+    for name, part in (("validation", held_out), ("training", set(images) - set(held_out))):
+        if part and not any(image.aircraft for image in part):
+            raise UsageError(
+                f"{labels.name}: its {name} split has no aircraft. Label it, or remove the split."
+            )
+    empty = [image for folder in backgrounds for image in _backgrounds(folder)]
+    apart = {*held_out, *(_tenth(empty) if held_out else ())}
+    images += empty
+    return Dataset(
+        [each for each in images if each not in apart], [each for each in images if each in apart]
+    )
 
 
-def _read(path: Path, scenes: Sequence[str]) -> Iterable[Photo]:
-    if path.is_dir():
-        coco = path / "annotations.json"
-        return read_coco(coco) if coco.is_file() else read_yolo(path)
-    if path.suffix.lower() in (".yaml", ".yml"):
-        return read_yolo(path.parent)
-    if path.suffix.lower() == ".json" and b'"FeatureCollection"' not in path.read_bytes():
-        return read_coco(path)
-    return read_vector(path, scenes)
+def _backgrounds(folder: Path) -> list[LabelledImage]:
+    """Return a folder's images, which the user vouches have no aircraft."""
+    if not (paths := list(filter(is_image, files_under(folder)))):
+        raise UsageError(f"{folder}: no images found to use as backgrounds.")
+    return [LabelledImage(open_source(path)) for path in paths]
 
 
-def _held_out(photos: Sequence[Photo]) -> set[Path]:
-    """Follow the labels' own split, or else choose a tenth of the images by their names."""
-    if declared := {photo.source.path for photo in photos if photo.held_out}:
-        return declared if any(not photo.held_out for photo in photos) else set()
-    labelled = {photo.source.path for photo in photos if len(photo.boxes)}
-    return _tenth(labelled) | _tenth({photo.source.path for photo in photos} - labelled)
+def _tenth(images: Sequence[LabelledImage]) -> list[LabelledImage]:
+    ordered = sorted(
+        images, key=lambda each: (zlib.crc32(each.source.path.name.encode()), each.source.path)
+    )
+    return (
+        ordered[: max(1, round(len(ordered) * _HELD_OUT_SHARE))]
+        if len(ordered) >= _MIN_IMAGES_TO_SPLIT
+        else []
+    )
 
 
-def _tenth(paths: Iterable[Path]) -> set[Path]:
-    ordered = sorted(paths, key=lambda path: (zlib.crc32(path.name.encode()), path))
-    if len(ordered) < _MIN_IMAGES_TO_SPLIT:
-        return set()
-    return set(ordered[: max(1, round(len(ordered) * _HELD_OUT_SHARE))])
-
-
-def _tighten(photo: Photo, margin_px: float) -> Photo:
-    margins = np.minimum(margin_px / photo.factor, boxes.sizes(photo.boxes) * _MOST_MARGIN_SHARE)
-    return replace(photo, boxes=photo.boxes + np.hstack([margins, -margins]))
+def _tightened(image: LabelledImage, margin_px: float) -> LabelledImage:
+    margins = np.minimum(margin_px, boxes.sizes(image.boxes) * _MOST_MARGIN_SHARE)
+    return replace(image, boxes=image.boxes + np.hstack([margins, -margins]))

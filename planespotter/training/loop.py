@@ -23,9 +23,6 @@ log = logging.getLogger(__name__)
 Batch = tuple[Pixels, Floats]
 Report = Callable[[int, dict[str, float]], None]
 
-_FRESH_SHARE = 1 / 3
-_ECHO_FROM, _ECHO_CROPS = 1024, 4096  # about 200 MB of the proposer's crops
-
 
 class DivergedError(PlanespotterError):
     """Training has blown the weights up."""
@@ -41,20 +38,6 @@ class Progress:
 def make_batch(sample: Callable[[], Batch], size: int) -> Batch:
     crops, targets = zip(*(sample() for _ in range(size)), strict=True)
     return np.stack(crops), np.stack(targets)
-
-
-def echoed(sample: Callable[[], Batch], rng: np.random.Generator) -> Callable[[], Batch]:
-    """Show each crop about three times, many steps apart, since crops are costly to make."""
-    recent: list[Batch] = []
-
-    def draw() -> Batch:
-        if len(recent) < _ECHO_FROM or rng.random() < _FRESH_SHARE:
-            recent.append(sample())
-            del recent[:-_ECHO_CROPS]
-            return recent[-1]
-        return recent[rng.integers(len(recent))]
-
-    return draw
 
 
 class Trainer:
@@ -79,16 +62,16 @@ class Trainer:
         return stalled or self.progress.step >= self.stage.steps
 
     def run(
-        self, sample: Callable[[], Batch], validation: list[Batch], until: int, report: Report
+        self, next_batch: Callable[[], Batch], validation: list[Batch], until: int, report: Report
     ) -> None:
         """Train up to step `until`. Crops are made while the last batch is being learned."""
         with ThreadPoolExecutor(1) as maker:
-            coming = maker.submit(make_batch, sample, self.stage.batch_size)
+            coming = maker.submit(next_batch)
             while not self.finished and self.progress.step < until:
                 losses = []
                 for _ in range(min(self.stage.check_every, until - self.progress.step)):
                     batch = coming.result()
-                    coming = maker.submit(make_batch, sample, self.stage.batch_size)
+                    coming = maker.submit(next_batch)
                     self.network.reset_metrics()
                     losses.append(float(self.network.train_on_batch(*batch)))
                 figures = {"loss": float(np.mean(losses))}

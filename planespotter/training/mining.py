@@ -1,15 +1,16 @@
-"""Find the places that a model mistakes for aircraft."""
+"""Hard-negative mining: find the places that a model mistakes for aircraft."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
 
 from planespotter.detection.proposals import propose
+from planespotter.detection.pyramid import Pyramid
 from planespotter.detection.sliding_window import slide
-from planespotter.detection.verification import glance_at, judge
+from planespotter.detection.verification import judge, screener_of
 from planespotter.geo import boxes
 from planespotter.geo.nms import suppress
 from planespotter.model.calibration import sigmoid
@@ -18,32 +19,35 @@ from planespotter.model.encoding import LOGIT, crop_squares
 from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Boxes, Floats, Pixels
 from planespotter.schemas.options import DEFAULT_TILE_PX
-from planespotter.training.augment import log_uniform, resense
+from planespotter.training.augment import log_uniform, presumed_gsd_m, resense
 from planespotter.training.pictures import Picture
 
 OTHER_OBJECT_IOU = 0.22
 """Below this IoU of their squares, a candidate is not the labelled aircraft."""
-_CANDIDATE_SCORE = 0.2  # looser than a search's, since there is little ground to mine
-_SCALES = ((0.4, 0.6), (0.6, 0.95), (0.95, 1.4))
-_MOST_SUSPECTS = 30  # in one view, since a half-trained proposer suspects everything
-_KEPT_PX = 36  # of the mistaken object: all that the verifier's crop can show
-_KEPT_CONTEXT = 3.0
+
+_LENIENCE = 0.7  # times a search's candidate score, since there is little ground to mine
+_SCALES = ((0.45, 0.85), (0.85, 1.5))
+_SIDE_STEP_PX = 64  # so that views come in few shapes
+# In one view, since a half-trained network suspects everything.
+_PX_PER_SUSPECT, _PX_PER_VERIFIED = 4000, 40_000
+_KEPT_PX = 56  # of the mistaken object: all that the verifier's crop can show
+_KEPT_CONTEXT = 2.7
+_CHIP_PX = 48
 _AIRLINER_M, _BACKGROUND_GSD_M = 45, 1.5
 
 
 @dataclass(frozen=True)
 class Mistake:
     picture: Picture
-    """Its surroundings, in which it is the only decoy."""
+    """Its surroundings, as they looked when they fooled the model. It is the only distractor."""
     score: float
     doubtful: bool
     """Whether it stands apart in a real image of aircraft, and so may be unlabelled."""
 
     def crop(self) -> Pixels:
-        """Return it as the verifier sees it."""
-        return glance_at(Patch.whole(self.picture.pixels))(
-            crop_squares(self.picture.distractors[0])
-        )
+        """Return it with the context that the verifier sees."""
+        square = crop_squares(self.picture.distractors[0])
+        return Patch.whole(self.picture.pixels).resample(square, _CHIP_PX)
 
 
 def mine(
@@ -51,54 +55,60 @@ def mine(
     pictures: Iterable[Picture],
     limit: int,
     rng: np.random.Generator,
-    verified: bool = True,
+    judges: tuple[str, ...] | None = None,
 ) -> list[Mistake]:
-    """Return the worst mistakes, worst first. Unless `verified`, the proposer ranks them."""
+    """Return the worst mistakes, worst first, from turned, scaled and toned views of each picture.
+
+    The proposer ranks them, and then each of `judges` in turn. By default that is every network.
+    """
+    lower = detector.description.candidate_score * _LENIENCE
+    model = detector.description.model_copy(update={"candidate_score": lower})
+    detector = replace(detector, description=model)
+    if judges is None:
+        judges = () if model.architecture.tile else (screener_of(detector), "verifier")
     worst: list[tuple[float, int, Mistake]] = []  # a heap, in which the earlier of equals stays
     order = count(0, -1)
     for picture in pictures:
-        for found, scores in _suspects(detector, picture, rng, verified):
-            for box, score in zip(found, scores.tolist(), strict=True):
+        for scales in _SCALES:
+            view = _view(picture, log_uniform(rng, *scales), rng)
+            for box, score in zip(*_suspects(detector, view, judges), strict=True):
                 # Cutting one out costs more than finding it, so only those that rank are cut.
-                if len(worst) < limit:
-                    heapq.heappush(worst, (score, next(order), _mistake(picture, box, score)))
-                elif worst and score > worst[0][0]:
-                    heapq.heapreplace(worst, (score, next(order), _mistake(picture, box, score)))
+                if len(worst) < limit or (worst and score > worst[0][0]):
+                    keep = heapq.heappush if len(worst) < limit else heapq.heapreplace
+                    keep(worst, (float(score), next(order), _mistake(view, box, float(score))))
     return [mistake for _, _, mistake in sorted(worst, reverse=True)]
 
 
-def _suspects(
-    detector: Detector, picture: Picture, rng: np.random.Generator, verified: bool
-) -> Iterator[tuple[Boxes, Floats]]:
-    """Yield the boxes and scores of what is not labelled, from each of several views."""
-    sharpest = Patch.whole(picture.pixels)
-    for scales in _SCALES:
-        scale = log_uniform(rng, *scales)
-        side = int(np.ceil(picture.size.max() * scale))
-        mirror = rng.random() < 0.5
-        patch = Patch.whole(
-            resense(picture.view(picture.size / 2, side, scale, 0, mirror), rng).pixels
-        )
-        found, scores = _candidates(detector, patch, picture)
-        surest = np.argsort(-scores)[: _MOST_SUSPECTS + len(picture.boxes)]
-        found, scores = found[surest], scores[surest]
-        centres = (boxes.centres(found) - side / 2) / scale * [1, -1 if mirror else 1]
-        found = boxes.from_centres(centres + picture.size / 2, boxes.sizes(found) / scale)
-        overlaps = boxes.iou(boxes.squares(found)[:, None], boxes.squares(picture.boxes))
-        wrong = overlaps.max(axis=1, initial=0) < OTHER_OBJECT_IOU
-        found, scores = found[wrong], scores[wrong]
-        if verified and "verifier" in detector.networks:
-            scores = sigmoid(judge(detector, glance_at(sharpest), found)[:, LOGIT])
-        yield found, scores
+def _view(picture: Picture, scale: float, rng: np.random.Generator) -> Picture:
+    side = int(-(-picture.size.max() * scale // _SIDE_STEP_PX) * _SIDE_STEP_PX)
+    angle = rng.integers(4) * np.pi / 2 if len(picture.boxes) else rng.uniform(0, 2 * np.pi)
+    view = picture.view(
+        picture.size / 2, side, scale, angle, mirror=rng.random() < 0.5, edged=rng.random() < 0.15
+    )
+    if not len(view.boxes) and rng.random() < 0.1:  # shadows and dark roofs have shapes too
+        view = replace(view, pixels=-view.pixels)  # black stays black
+    gsd_m = presumed_gsd_m(view if len(view.boxes) else replace(view, gsd_m=np.nan), rng)
+    return replace(resense(view, rng), gsd_m=gsd_m)
 
 
-def _candidates(detector: Detector, view: Patch, picture: Picture) -> tuple[Boxes, Floats]:
+def _suspects(detector: Detector, view: Picture, judges: tuple[str, ...]) -> tuple[Boxes, Floats]:
+    """Return the boxes and scores of the likeliest things that are not labelled."""
+    patch = Patch.whole(view.pixels)
     if detector.description.architecture.tile:
-        detections = slide(detector, view, view.rect, _nominal_gsd_m(picture))
-        detections = detections[suppress(detections["box"], detections["score"])]
-        return detections["box"], detections["score"]
-    found, logits = propose(detector, view, view.rect, DEFAULT_TILE_PX, min_score=_CANDIDATE_SCORE)
-    return found, sigmoid(logits)
+        windows = slide(detector, patch, patch.rect, _nominal_gsd_m(view))
+        windows = windows[suppress(windows["box"], windows["score"])]
+        found, scores = windows["box"], windows["score"]
+    else:
+        pyramid = Pyramid.over(patch, view.gsd_m, detector.description)
+        found, logits = propose(detector, pyramid, patch.rect, DEFAULT_TILE_PX)
+        scores = sigmoid(logits)
+    overlaps = boxes.iou(boxes.squares(found)[:, None], boxes.squares(view.boxes))
+    wrong = overlaps.max(axis=1, initial=0) < OTHER_OBJECT_IOU
+    found, scores = found[wrong], scores[wrong]
+    for network, px_each in zip(judges, (_PX_PER_SUSPECT, _PX_PER_VERIFIED), strict=False):
+        found = found[np.argsort(-scores)[: int(view.size.prod() // px_each) + 2]]
+        scores = sigmoid(judge(detector, network, pyramid, found)[:, LOGIT])
+    return found, scores
 
 
 def _nominal_gsd_m(picture: Picture) -> float:
@@ -110,7 +120,7 @@ def _nominal_gsd_m(picture: Picture) -> float:
 
 
 def _mistake(picture: Picture, box: Boxes, score: float) -> Mistake:
-    real_airport = len(picture.boxes) and np.isnan(picture.poses).all()
+    real_airport = np.isnan(picture.poses).all() and len(picture.boxes)
     apart = boxes.shared_area(box, picture.boxes).max(initial=0) < boxes.areas(box) / 2
     return Mistake(_surroundings(picture, box), score, bool(real_airport and apart))
 
@@ -121,7 +131,6 @@ def _surroundings(picture: Picture, box: Boxes) -> Picture:
     side = 2 * int(size * scale * _KEPT_CONTEXT / 2)
     # A whole-pixel centre keeps the pixels as sharp as the aircraft's that they are set against.
     view = replace(picture, distractors=box[None]).view(
-        boxes.centres(box).round(), side, scale, 0, False
+        boxes.centres(box).round(), side, scale, 0, mirror=False, edged=True
     )
-    near = boxes.shared_area(view.boxes, np.array([0, 0, side, side])) > 0
-    return replace(view, outlines=view.outlines[near], poses=view.poses[near])
+    return view.only(boxes.shared_area(view.boxes, np.array([0, 0, side, side])) > 0)

@@ -9,19 +9,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from planespotter.geo import boxes
-from planespotter.schemas.arrays import Boxes, Floats, Pixels
+from planespotter.schemas.arrays import Boxes, Floats, Indices, Mask, Pixels
+from planespotter.schemas.kinds import IGNORED
 
 _OUTLINE_POINTS = 24
 _ANGLES = np.linspace(0, 2 * np.pi, _OUTLINE_POINTS, endpoint=False)
 _COMPASS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-MIN_VISIBLE = 0.22  # less of an aircraft than this is a wing tip or a tail, not an aircraft
-_WHOLE = 0.97
+MIN_VISIBLE = 0.28  # less of an aircraft than this is a wing tip or a tail, not an aircraft
+_WHOLE, _CLEAR, _GLIMPSED = 0.97, 0.6, 0.08
+_RECOGNISABLE_PIECE_PX = 26
 _MIN_WARP_SCALE = 0.55  # interpolation aliases below this, so halve the pixels first
 
 
 def hull(points: Floats) -> Floats:
     """Return a fixed number of points that bound these at any rotation."""
     return points[(points @ _COMPASS.T).argmax(axis=0)]
+
+
+def _areas(outlines: Floats) -> Floats:
+    x, y = np.moveaxis(outlines, -1, 0)
+    return np.asarray(
+        np.abs((x * np.roll(y, 1, axis=-1) - y * np.roll(x, 1, axis=-1)).sum(axis=-1)) / 2
+    )
 
 
 def ellipses(labels: Boxes) -> Floats:
@@ -38,28 +47,62 @@ class Picture:
     """Aircraft x points x (x, y)."""
     poses: Floats
     """Aircraft x (angle of the nose, length, wingspan), NaN where not known."""
+    kinds: Indices
+    """Each one's index in KINDS, or UNKNOWN_KIND, or IGNORED."""
     distractors: Boxes
     """Places that look like aircraft and are not."""
+    gsd_m: float = np.nan
     _halvings: list[np.ndarray] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
     def of(
-        cls, pixels: Pixels, outlines: ArrayLike, poses: ArrayLike, distractors: ArrayLike
+        cls,
+        pixels: Pixels,
+        outlines: ArrayLike,
+        poses: ArrayLike,
+        kinds: ArrayLike,
+        distractors: ArrayLike = (),
+        gsd_m: float = np.nan,
     ) -> Self:
-        shapes = ((outlines, (-1, _OUTLINE_POINTS, 2)), (poses, (-1, 3)), (distractors, (-1, 4)))
-        return cls(pixels, *(np.asarray(values, float).reshape(shape) for values, shape in shapes))
+        return cls(
+            pixels,
+            np.asarray(outlines, float).reshape(-1, _OUTLINE_POINTS, 2),
+            np.asarray(poses, float).reshape(-1, 3),
+            np.asarray(kinds, np.intp),
+            np.asarray(distractors, float).reshape(-1, 4),
+            gsd_m,
+        )
 
     @classmethod
     def empty(cls, pixels: Pixels) -> Self:
         return cls.of(pixels, [], [], [])
 
     @classmethod
-    def boxed(cls, pixels: Pixels, labels: Boxes) -> Self:
-        return cls.of(pixels, ellipses(labels), np.full((len(labels), 3), np.nan), [])
+    def boxed(cls, pixels: Pixels, labels: Boxes, kinds: Indices, gsd_m: float) -> Self:
+        return cls.of(pixels, ellipses(labels), np.full((len(labels), 3), np.nan), kinds, (), gsd_m)
+
+    def with_labels_of(self, backdrop: "Picture") -> "Picture":
+        """Add the aircraft of the ground that it was laid on. Their scale is not its own."""
+        return replace(
+            self,
+            outlines=np.concatenate([self.outlines, backdrop.outlines]),
+            poses=np.concatenate([self.poses, backdrop.poses]),
+            kinds=np.concatenate([self.kinds, np.full(len(backdrop.kinds), IGNORED)]),
+        )
+
+    def only(self, kept: Mask) -> "Picture":
+        return replace(
+            self, outlines=self.outlines[kept], poses=self.poses[kept], kinds=self.kinds[kept]
+        )
 
     @cached_property
     def boxes(self) -> Boxes:
         return boxes.around(self.outlines)
+
+    @cached_property
+    def contrast(self) -> float:
+        """How much detail it has at the size of a small aircraft's wing."""
+        return float(np.abs(cv2.Laplacian(self._halved(2)[..., 1], cv2.CV_16S)).mean())
 
     @property
     def size(self) -> Floats:
@@ -67,9 +110,18 @@ class Picture:
         return np.array(self.pixels.shape[1::-1], float)
 
     def view(
-        self, centre: Floats, side: int, scale: float, angle: float, mirror: bool
+        self,
+        centre: Floats,
+        side: int,
+        scale: float,
+        angle: float,
+        mirror: bool,
+        edged: bool = False,
     ) -> "Picture":
-        """Return a square about `centre`: mirrored top to bottom, then turned and scaled."""
+        """Return a square about `centre`: mirrored top to bottom, then turned and scaled.
+
+        With `edged`, or if it has aircraft, the picture ends in black as a scene does.
+        """
         cos, sin = np.cos(angle) * scale, np.sin(angle) * scale
         flip = -1 if mirror else 1
         linear = np.array([[cos, -sin * flip], [sin, cos * flip]])
@@ -80,25 +132,43 @@ class Picture:
         matrix = np.column_stack([from_level, shift + from_level.sum(axis=1) / 2 - 0.5])
         # Bilinear sampling blurs, and a network would learn that whatever is sharp is small.
         sampling = cv2.INTER_CUBIC if scale * 2**level > 0.7 else cv2.INTER_LINEAR
-        pixels = cv2.warpAffine(self._halved(level), matrix, (side, side), flags=sampling)
-        decoy_centres = boxes.centres(self.distractors) @ linear.T + shift
+        # Empty ground goes on as its own mirror image, which offers symmetric shapes to reject.
+        border = cv2.BORDER_CONSTANT if edged or len(self.outlines) else cv2.BORDER_REFLECT
+        pixels = cv2.warpAffine(
+            self._halved(level), matrix, (side, side), flags=sampling, borderMode=border
+        )
+        centres = boxes.centres(self.distractors) @ linear.T + shift
         return Picture(
             np.asarray(pixels, np.uint8),
             self.outlines @ linear.T + shift,
             self.poses * [flip, scale, scale] + [angle, 0, 0],
-            boxes.from_centres(decoy_centres, boxes.sizes(self.distractors) * scale),
+            self.kinds,
+            boxes.from_centres(centres, boxes.sizes(self.distractors) * scale),
+            self.gsd_m / scale,
         )
 
-    def cut(self, keep: Boxes) -> "Picture":
-        """Blank all but a box, as a scene's edge does. A cut aircraft loses its pose."""
-        left, top, right, bottom = keep.clip(min=0).astype(int)
-        pixels = np.zeros_like(self.pixels)
-        pixels[top:bottom, left:right] = self.pixels[top:bottom, left:right]
-        outlines = self.outlines.clip(keep[:2].astype(int), keep[2:].astype(int))
-        visible = boxes.areas(boxes.around(outlines)) / boxes.areas(self.boxes).clip(min=1e-6)
+    def cut(self, point: Floats, outward: Floats) -> "Picture":
+        """Blank all beyond a line through `point`, as a scene's edge does."""
+        along, far = outward[::-1] * [1, -1], 4 * self.size.max()
+        beyond = point + far * np.array([along, -along, outward - along, outward + along])
+        cv2.fillConvexPoly(
+            pixels := self.pixels.copy(), (beyond - 0.5).round().astype(np.int32), (0, 0, 0)
+        )
+        past = ((self.outlines - point) @ outward).clip(min=0)
+        return replace(self, pixels=pixels)._clipped(self.outlines - past[..., None] * outward)
+
+    def cut_to_frame(self) -> "Picture":
+        """Ignore the aircraft that the frame cuts, which a view would shrink to smudges."""
+        cut = self._clipped(self.outlines.clip(0, self.size))
+        return replace(cut, kinds=np.where(np.isnan(cut.poses[:, 0]), IGNORED, cut.kinds))
+
+    def _clipped(self, outlines: Floats) -> "Picture":
+        """A cut aircraft loses its pose. A mere wing tip or tail is neither aircraft nor ground."""
+        visible = _areas(outlines) / _areas(self.outlines).clip(min=1e-6)
         poses = np.where(visible[:, None] >= _WHOLE, self.poses, np.nan)
-        kept = visible >= MIN_VISIBLE
-        return replace(self, pixels=pixels, outlines=outlines[kept], poses=poses[kept])
+        clear = (visible >= _CLEAR) | (boxes.long_sides(self.boxes) >= _RECOGNISABLE_PIECE_PX)
+        kinds = np.where((visible >= MIN_VISIBLE) & clear, self.kinds, IGNORED)
+        return replace(self, outlines=outlines, poses=poses, kinds=kinds).only(visible >= _GLIMPSED)
 
     def _halved(self, times: int) -> np.ndarray:
         while len(self._halvings) < times:

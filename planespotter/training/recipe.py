@@ -10,7 +10,7 @@ from planespotter.schemas.architecture import Architecture
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.model import ModelDescription
 
-Optimiser = Literal["adamw", "sgd", "rmsprop"]
+Optimiser = Literal["adamw", "muon", "sgd", "rmsprop"]
 Schedule = Literal["cosine", "step", "constant"]
 
 
@@ -26,7 +26,7 @@ class Stage(BaseModel):
     optimiser: Optimiser = "adamw"
     schedule: Schedule = "cosine"
     drawn_share: float = Field(default=0.4, ge=0, lt=1)
-    """The share of crops that come from drawn pictures."""
+    """The share of crops that come from synthetic pictures."""
     check_every: int = Field(default=250, ge=1)
     """Steps between validations, each of which also saves a checkpoint."""
     patience: int = Field(default=8, ge=1)
@@ -39,10 +39,14 @@ class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     seed: int = 0
+    workers: int = Field(default=0, ge=0, le=256)
+    """Processes that make crops and mine. With none, one thread does, which is enough for a CPU."""
     label_margin_px: float = Field(default=0, ge=0)
     """How far the labels' boxes stand off their aircraft on each side."""
     stray_share: float = Field(default=0.15, ge=0, lt=1)
     """The share of the proposer's crops that show small aircraft moved onto the backgrounds."""
+    keep_share: float = Field(default=0.5, ge=0, lt=1)
+    """In fine-tuning, the starting model's share of each final weight (Wortsman et al., 2022)."""
     network: Architecture = Architecture()
     pretrained: str = "imagenet"
     """For the `resnet` backbone: `imagenet`, `none`, or a safetensors file."""
@@ -51,6 +55,7 @@ class Recipe(BaseModel):
     classifier: Stage = Stage(steps=5000, batch_size=96, check_every=1000)
     hold_out: Literal["airport", "random"] = "airport"
     """Which of a classifier's chips validate it. Those with no `lon` and `lat` go at random."""
+    screener: Stage = Stage(steps=3000, batch_size=128)
     verifier: Stage = Stage(steps=3000, batch_size=64)
     mining_rounds: int = Field(default=2, ge=1)
     """How many times the verifier's hard negatives are mined afresh."""
@@ -69,7 +74,7 @@ def make_recipe(
     }
     if start:  # few, gentle steps, so that the model keeps what it knows
         settings = {
-            name: stage | {"steps": 1000, "learning_rate": 0.0005}
+            name: stage | {"steps": 500, "learning_rate": 0.0003}
             for name, stage in settings.items()
         }
     chosen = {name: {"steps": steps} for name in settings if steps}

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,11 @@ import keras
 import numpy as np
 
 from planespotter.model.detector import Detector
-from planespotter.model.export import as_function, write_model
+from planespotter.model.export import as_detector, write_model
 from planespotter.model.folder import DESCRIPTION_FILE, read_description, weights_file
 from planespotter.model.networks import Net
 from planespotter.model.pretrained import load_pretrained
+from planespotter.schemas.arrays import Pixels
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.model import ModelDescription
 from planespotter.storage import files
@@ -30,19 +31,23 @@ CHECKPOINTS = "checkpoints"
 
 @dataclass(frozen=True)
 class Run:
+    """A training run in progress."""
+
     recipe: Recipe
     out: Path
     board: Board
     description: ModelDescription
     networks: dict[str, Net]
+    start: Path | None
+    """The model that it fine-tunes."""
+    int8_samples: dict[str, Pixels] = field(default_factory=dict)
+    """Typical inputs of each network that is to have an int8 form."""
 
     def rng(self, step: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.recipe.seed, step])
 
     def detector(self) -> Detector:
-        return Detector(
-            self.description, {name: as_function(each) for name, each in self.networks.items()}
-        )
+        return as_detector(self.description, self.networks)
 
     def trainer(self, name: str, loss: Callable[[Any, Any], Any], stage: Stage) -> Trainer:
         return Trainer(self.networks[name], loss, stage, self.out / CHECKPOINTS / name)
@@ -57,8 +62,18 @@ class Run:
 
         return report
 
+    def blend_with_start(self) -> None:
+        """Move each weight back towards the starting model's, which guards against forgetting."""
+        for name, network in self.networks.items():
+            if self.start and (kept := self.recipe.keep_share):
+                (original := Net(name, self.recipe.network)).load_weights(
+                    weights_file(self.start, name)
+                )
+                pairs = zip(original.get_weights(), network.get_weights(), strict=True)
+                network.set_weights([kept * old + (1 - kept) * new for old, new in pairs])
+
     def export(self, description: ModelDescription) -> ModelDescription:
-        return write_model(self.out, list(self.networks.values()), description)
+        return write_model(self.out, list(self.networks.values()), description, self.int8_samples)
 
 
 @contextmanager
@@ -85,7 +100,7 @@ def running(recipe: Recipe, out: Path, start: Path | None, data_digest: str) -> 
     ]
     _claim(out, " ".join([data_digest, str(recipe.seed), description.weights, *design]))
     with closing(Board(out / "logs")) as board:
-        yield Run(recipe, out, board, description, networks)
+        yield Run(recipe, out, board, description, networks, start)
 
 
 def _claim(out: Path, signature: str) -> None:

@@ -1,107 +1,124 @@
-"""An endless supply of pictures, in bounded memory."""
+"""An endless stream of labelled, synthetic and empty pictures, in bounded memory."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import cycle
 
-import cv2
 import numpy as np
 
 from planespotter.training.augment import log_uniform
 from planespotter.training.copy_paste import copy_paste
-from planespotter.training.labels.photos import Photo
+from planespotter.training.photos import Photo
 from planespotter.training.pictures import Picture
-from planespotter.training.synthetic.scene import SIDE_PX, draw_picture
+from planespotter.training.synthetic.scene import SIDE_PX, render_distractors, render_picture
 
-_POOL_PICTURES = 400  # of 1,024 px at most, so about 1.6 GB with their halvings
-_DRAWN_PICTURES = 96
-_MOST_ENLARGEMENT = 1.25  # of a backdrop, beyond which it is blurrier than what is drawn on it
-_USES = 16  # crops that a picture gives before the next replaces it, to spread its cost
+_POOL_PX = 2**26  # of real photos in each pool: 270 MB with their halvings
+_SYNTHETIC_PICTURES = 256
+_MOST_ENLARGEMENT = 1.15  # of a backdrop, beyond which it is blurrier than what is rendered on it
+# The crops that a picture gives before the next replaces it, to spread its cost.
+_PHOTO_USES, _SYNTHETIC_USES = 32, 96
 
 
 class Pool:
-    """Holds a few pictures, and swaps the oldest for a new one as they are used."""
+    """Holds a few pictures, and swaps the oldest for a new one every `uses` draws."""
 
-    def __init__(self, make: Callable[[], Picture], capacity: int, rolling: bool) -> None:
-        self._make, self._capacity, self._rolling = make, capacity, rolling
+    def __init__(self, make: Callable[[], Picture], capacity: int, uses: int | None) -> None:
+        self._make, self._capacity, self._uses = make, capacity, uses
         self._pictures: list[Picture] = []
         self._draws = 0
 
     def draw(self, rng: np.random.Generator) -> Picture:
         self._draws += 1
         if len(self._pictures) < self._capacity:
-            self._pictures.append(self._make())
-        elif self._rolling and self._draws % _USES == 0:
-            self._pictures[self._draws // _USES % self._capacity] = self._make()
+            if len(self._pictures) * 8 < self._draws:  # fill it gradually, for a quick start
+                self._pictures.append(self._make())
+        elif self._uses and self._draws % self._uses == 0:
+            self._pictures[self._draws // self._uses % self._capacity] = self._make()
         return self._pictures[rng.integers(len(self._pictures))]
 
 
 def photo_pool(photos: Sequence[Photo], rng: np.random.Generator) -> Pool:
-    order = cycle(rng.permutation(len(photos)))
-    capacity = min(len(photos), _POOL_PICTURES)
-    return Pool(lambda: photos[next(order)].load(), capacity, rolling=len(photos) > capacity)
+    """A photo is loaded about as often as it is large, unless they all fit."""
+    areas = np.array([photo.area_px for photo in photos], float)
+    if areas.sum() <= 2 * _POOL_PX:
+        order = iter(rng.permutation(len(photos)))
+        return Pool(lambda: photos[next(order)].load(), len(photos), None)
+    odds = np.cumsum(areas**0.7)
+    return Pool(
+        lambda: photos[np.searchsorted(odds, rng.random() * odds[-1])].load(),
+        int(_POOL_PX / np.average(areas, weights=areas**0.7)),
+        _PHOTO_USES,
+    )
 
 
 class PictureSampler:
-    """Mixes labelled photos, aircraft-free photos, drawn pictures and strays."""
+    """Draws pictures with aircraft, real or synthetic, and pictures without."""
 
     def __init__(
         self,
         photos: Sequence[Photo],
-        drawn_share: float,
+        synthetic_share: float,
         rng: np.random.Generator,
-        stray_share: float = 0,
+        pasted_share: float = 0,
     ) -> None:
-        self._rng = rng
+        self._rng, self._synthetic_share = rng, synthetic_share
         labelled = [photo for photo in photos if len(photo.boxes)]
-        self._empty = [photo for photo in photos if not len(photo.boxes)]
+        empty = [photo for photo in photos if not len(photo.boxes)]
         self._labelled = photo_pool(labelled, rng) if labelled else None
-        self._patchworks = Pool(self._patchwork, _DRAWN_PICTURES, rolling=True)
-        self._drawn = Pool(self.draw_afresh, _DRAWN_PICTURES, rolling=True)
-        self._strays = Pool(self._with_strays, _DRAWN_PICTURES, rolling=True)
-        real_share = 1 - drawn_share
-        shares = np.array([drawn_share, real_share * 0.65, real_share * 0.35])
-        shares *= [True, bool(labelled), bool(self._empty)]
-        stray_share *= bool(labelled and self._empty)
-        self._shares = np.cumsum([*shares / shares.sum() * (1 - stray_share), stray_share])
+        self._empty = photo_pool(empty, rng) if empty else None
+        self._pasted_share = pasted_share if labelled and empty else 0
+        self._synthetic, self._distractors, self._pasted = (
+            Pool(make, _SYNTHETIC_PICTURES, _SYNTHETIC_USES)
+            for make in (self.render_aircraft, self.render_distractors, self._paste)
+        )
 
-    def draw(self) -> Picture:
-        pool = (self._drawn, self._labelled, self._patchworks, self._strays)[
-            np.searchsorted(self._shares, self._rng.random() * self._shares[-1], side="right")
-        ]
-        assert pool is not None  # its share is zero
-        return pool.draw(self._rng)
+    def with_aircraft(self) -> Picture:
+        rng = self._rng
+        if rng.random() < self._pasted_share:
+            return self._pasted.draw(rng)
+        real = self._labelled and rng.random() >= self._synthetic_share
+        return (self._labelled if real and self._labelled else self._synthetic).draw(rng)
 
-    def draw_afresh(self) -> Picture:
-        """Return a newly drawn picture."""
-        rng, kind = self._rng, self._rng.random()
-        if kind < 0.5 and self._labelled:
-            source = self._labelled.draw(rng)
-        elif kind < 0.7 and self._empty:
-            source = self._patchworks.draw(rng)
-        else:
-            return draw_picture(None, rng)
-        if source.size.min() < SIDE_PX / _MOST_ENLARGEMENT:
-            return draw_picture(None, rng)
-        scale = max(log_uniform(rng, 0.7, 1.2), SIDE_PX / source.size.min())
-        margin = SIDE_PX / 2 / scale
+    def without_aircraft(self) -> Picture:
+        """Return empty ground or distractors, or a labelled photo if nothing else is allowed."""
+        rng = self._rng
+        if rng.random() < self._synthetic_share * (0.3 if self._empty else 1):
+            return self._distractors.draw(rng)
+        return self._empty.draw(rng) if self._empty else self.with_aircraft()
+
+    def busy_ground(self) -> Picture:
+        """Return real empty ground, with towns more often than fields."""
+        if not self._empty or self._rng.random() < 0.04:
+            return self.without_aircraft()
+        choices = [self._empty.draw(self._rng) for _ in range(self._rng.integers(1, 4))]
+        return max(choices, key=lambda picture: picture.contrast)
+
+    def render_aircraft(self) -> Picture:
+        choice, texture = self._rng.random(), self._backdrop(self._empty)
+        if choice < 0.2:
+            return render_picture(self._backdrop(self._labelled), self._rng)
+        if choice < 0.42:
+            return render_picture(texture, self._rng)
+        return render_picture(None, self._rng, texture.pixels if texture and choice < 0.8 else None)
+
+    def render_distractors(self) -> Picture:
+        backdrop = self._backdrop(self._empty) if self._rng.random() < 0.7 else None
+        return render_distractors(backdrop.pixels if backdrop else None, self._rng)
+
+    def _backdrop(self, pool: Pool | None) -> Picture | None:
+        if not pool:
+            return None
+        rng, source = self._rng, pool.draw(self._rng)
+        least = SIDE_PX / source.size.min() if len(source.boxes) else 0.6
+        if least > _MOST_ENLARGEMENT:
+            return None
+        scale = log_uniform(rng, max(least, 0.6), _MOST_ENLARGEMENT)
+        margin = np.minimum(SIDE_PX / 2 / scale, source.size / 2)
         centre = margin + rng.random(2) * (source.size - 2 * margin)
-        backdrop = source.view(centre, SIDE_PX, scale, rng.integers(4) * np.pi / 2, mirror=False)
-        return draw_picture(replace(backdrop, distractors=np.empty((0, 4))), rng)
+        view = source.view(centre, SIDE_PX, scale, rng.integers(4) * np.pi / 2, mirror=False)
+        return replace(view, distractors=np.empty((0, 4))).cut_to_frame()
 
-    def _with_strays(self) -> Picture:
-        rng, pools = self._rng, (self._labelled or self._drawn, self._drawn)
-        return copy_paste(self._patchwork(), lambda: pools[rng.integers(2)].draw(rng), rng)
-
-    def _patchwork(self) -> Picture:
-        """Join aircraft-free photos, which are often smaller than a crop once scaled down."""
-        patch = SIDE_PX // 3
-        pixels = np.empty((patch * 3, patch * 3, 3), np.uint8)
-        for row, col in np.ndindex(3, 3):
-            photo = self._empty[self._rng.integers(len(self._empty))].load().pixels
-            side = min(*photo.shape[:2], int(patch * log_uniform(self._rng, 1.2, 3)))
-            top, left = self._rng.integers(np.array(photo.shape[:2]) - side + 1)
-            part = photo[top : top + side, left : left + side]
-            cell = np.s_[row * patch : (row + 1) * patch, col * patch : (col + 1) * patch]
-            pixels[cell] = cv2.resize(part, (patch, patch), interpolation=cv2.INTER_AREA)
-        return Picture.empty(pixels)
+    def _paste(self) -> Picture:
+        ground, labelled = self._backdrop(self._empty), self._labelled
+        assert ground  # or this pool's share would be zero
+        assert labelled
+        return copy_paste(ground, lambda: labelled.draw(self._rng), self._rng)

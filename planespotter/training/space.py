@@ -16,7 +16,7 @@ from planespotter.training.recipe import Optimiser, Recipe, Schedule
 
 # `resnet` is left to be named: it needs a download, and has one shape.
 _NETWORK: dict[str, BaseDistribution] = {
-    "backbone": CategoricalDistribution(("default", "squeezenet", "darknet", "inception")),
+    "backbone": CategoricalDistribution(("default", "plain", "squeezenet", "darknet", "inception")),
     "head": CategoricalDistribution(get_args(Head)),
     "width": FloatDistribution(0.5, 2, step=0.25),
     "depth": IntDistribution(1, 2),

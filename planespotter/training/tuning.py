@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from filelock import FileLock, Timeout
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import TrialState
 
-from planespotter.model.detector import Detector, Network
+from planespotter.detection.pyramid import steps
+from planespotter.model.detector import Detector, on_arrays
 from planespotter.model.export import as_function
 from planespotter.model.folder import read_description
+from planespotter.schemas.arrays import Floats, Pixels
 from planespotter.schemas.errors import PlanespotterError, UsageError
 from planespotter.training.dataset import Dataset
 from planespotter.training.detector import train_proposer
@@ -109,7 +112,7 @@ def _try(trial: optuna.Trial, tuning: Tuning, deadline: float) -> float:
         running(recipe, Path(scratch), tuning.start, "") as run,
     ):
         network = run.networks["proposer"]
-        cost = _ms_per_km2(as_function(network), run.description.levels)
+        cost = _ms_per_km2(as_function(network), steps(run.description, 1))
         trial.set_user_attr("ms_per_km2", round(cost, 1))
         trial.set_user_attr("weights", network.count_params())
         design = f"{recipe.network.backbone} + {recipe.network.head}"
@@ -119,7 +122,7 @@ def _try(trial: optuna.Trial, tuning: Tuning, deadline: float) -> float:
             raise optuna.TrialPruned
 
         def report(step: int, _: dict[str, float]) -> None:
-            detector = Detector(run.description, {"proposer": as_function(network)})
+            detector = Detector(run.description, {"proposer": on_arrays(as_function(network))})
             scores.append(validate_proposer(detector, photos).average_precision())
             trial.report(scores[-1], step)
             if step < recipe.proposer.steps and time.monotonic() > deadline:
@@ -137,8 +140,8 @@ def _try(trial: optuna.Trial, tuning: Tuning, deadline: float) -> float:
     return scores[-1]
 
 
-def _ms_per_km2(proposer: Network, levels: tuple[int, ...]) -> float:
-    """Return the CPU time to sweep every level of a km2 whose finest level has 1 m pixels."""
+def _ms_per_km2(proposer: Callable[[Pixels], Floats], levels: Sequence[float]) -> float:
+    """Return the CPU time to search every level of a km2 whose finest level has 1 m pixels."""
     tile, times = np.zeros((1, _TIMED_PX, _TIMED_PX, 3), np.uint8), []
     for _ in range(_TIMINGS + 1):
         started = time.process_time()

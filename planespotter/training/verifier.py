@@ -1,38 +1,40 @@
-"""What the verifier learns from: crops round true and false candidates, and the loss."""
+"""What the screener and the verifier learn from: crops round true and false candidates."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from keras import ops
 
 from planespotter.geo import boxes
 from planespotter.model import encoding
-from planespotter.model.encoding import AXIS, BOX, CROP_PX, EXTENT, LOGIT, NOSE, VERIFIER_CHANNELS
 from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Boxes, Floats, Pixels
-from planespotter.training.augment import cut_near, log_uniform, random_view, resense
-from planespotter.training.labels.chips import Chips
-from planespotter.training.mining import OTHER_OBJECT_IOU, Mistake
+from planespotter.schemas.kinds import IGNORED
+from planespotter.training.augment import (
+    cut_near,
+    log_uniform,
+    presumed_gsd_m,
+    random_view,
+    resense,
+)
+from planespotter.training.chips import Chips
+from planespotter.training.losses import verifier as targets
+from planespotter.training.mining import Mistake
 from planespotter.training.pictures import Picture
-from planespotter.training.proposer import box_weights
+from planespotter.training.proposer import COARSEST_M, box_weights
 from planespotter.training.sampling import PictureSampler
 
-_SAME_OBJECT_IOU = 0.42
-_CHIP_SHARE, _MINED_SHARE = 0.04, 0.3
-_SEEN_PX = (9.0, 80.0)  # how large an object is in the pixels that its crop is made from
-_SHARPEST_PX = 40.0
+_CHIP_SHARE, _EMPTY_SHARE = 0.04, 0.07
+_VERIFIER_MINED_SHARE, _SCREENER_MINED_SHARE = 0.35, 0.5
+_SEEN_PX = (11.5, 70.0)  # how large an object is in the pixels that its crop is made from
+_CUT_FROM_PX = 20  # a piece of anything smaller is a smudge
 _VIEW_CONTEXT = 2.4
 _UNLABELLED_AIRCRAFT_SCORE = 0.7  # among labelled aircraft, a surer "mistake" is mostly the label's
-_MIDDLE = np.s_[CROP_PX // 4 : -CROP_PX // 4, CROP_PX // 4 : -CROP_PX // 4]
-_MIN_CONTRAST = 6
-_SMOOTHING = 0.005
-
-# A target's channels, after the answer's own.
-_LOGIT_WEIGHT, _BOX_WEIGHT, _POSE_WEIGHT = range(VERIFIER_CHANNELS, VERIFIER_CHANNELS + 3)
+_MIN_CONTRAST = 5.5
+_CHIP_AIRCRAFT_M = (30, 55)
+_PLANESNET_PX, _SCREENER_PX = 20, 32
 
 
-class Sampler:
+class CropSampler:
     """Draws one crop and its target at each call."""
 
     def __init__(
@@ -40,47 +42,103 @@ class Sampler:
         sampler: PictureSampler,
         mistakes: Sequence[Mistake],
         chips: Sequence[Chips],
+        crop_px: int,
         rng: np.random.Generator,
     ) -> None:
-        self._sampler, self._chips, self._rng = sampler, chips, rng
+        self._sampler, self._chips, self._crop_px, self._rng = sampler, chips, crop_px, rng
+        self._rough = crop_px <= _SCREENER_PX
         self._mistakes = [
             each
             for each in mistakes
             if not each.doubtful or each.score < _UNLABELLED_AIRCRAFT_SCORE
         ]
-        self._odds = np.cumsum([(mistake.score + 0.003) ** 0.6 for mistake in self._mistakes])
+        self._odds = np.cumsum([(mistake.score + 0.003) ** 0.5 for mistake in self._mistakes])
 
     def __call__(self) -> tuple[Pixels, Floats]:
-        rng, kind = self._rng, self._rng.random()
-        if kind < _CHIP_SHARE and self._chips:
-            return _chip(self._chips[int(rng.integers(len(self._chips)))], rng)
-        if kind > 1 - _MINED_SHARE and self._mistakes:
+        rng, choice = self._rng, self._rng.random()
+        if choice < _CHIP_SHARE and self._chips:
+            return self._chip(self._chips[int(rng.integers(len(self._chips)))])
+        mined_share = _SCREENER_MINED_SHARE if self._rough else _VERIFIER_MINED_SHARE
+        if choice > 1 - mined_share and self._mistakes:
             picture = self._mistakes[
                 np.searchsorted(self._odds, rng.random() * self._odds[-1])
             ].picture
-            return _example(picture, picture.distractors[0], rng)
-        picture, kind = self._sampler.draw(), rng.random()
-        if kind < 0.15 and len(picture.distractors):
-            return _example(
-                picture, picture.distractors[rng.integers(len(picture.distractors))], rng
+            return self._example(picture, picture.distractors[0], as_found=rng.random() < 0.5)
+        empty = rng.random() < _EMPTY_SHARE
+        picture = self._sampler.without_aircraft() if empty else self._sampler.with_aircraft()
+        return self._example(picture, self._subject(picture))
+
+    def _subject(self, picture: Picture) -> Boxes:
+        rng, choice = self._rng, self._rng.random()
+        wanted = picture.boxes[picture.kinds != IGNORED]
+        if len(picture.distractors) and (choice < 0.08 or not len(wanted)):
+            return picture.distractors[rng.integers(len(picture.distractors))]
+        if not len(wanted):
+            return boxes.from_centres(
+                rng.random(2) * picture.size, np.array([log_uniform(rng, 10, 70)])
             )
-        if not len(picture.boxes):
-            anywhere = boxes.from_centres(
-                rng.random(2) * picture.size, np.array([log_uniform(rng, 8, 70)])
-            )
-            return _example(picture, anywhere, rng)
-        aircraft = picture.boxes[rng.integers(len(picture.boxes))]
-        if kind > 0.94:  # a tail or a wing, which is no aircraft while the rest is in sight
+        aircraft = wanted[rng.integers(len(wanted))]
+        if (
+            choice > 0.96 and not self._rough
+        ):  # a tail or a wing, which is no aircraft while the rest is in sight
             spot = boxes.centres(aircraft) + rng.uniform(-0.42, 0.42, 2) * boxes.sizes(aircraft)
-            return _example(
-                picture,
-                boxes.from_centres(
-                    spot, boxes.long_sides(aircraft)[None] * rng.uniform(0.25, 0.45)
-                ),
-                rng,
+            return boxes.from_centres(
+                spot, boxes.long_sides(aircraft)[None] * rng.uniform(0.25, 0.45)
             )
-        return _example(
-            picture, _jitter(aircraft, 0.45, 0.5, rng) if kind > 0.84 else aircraft, rng
+        return _jitter(aircraft, 0.45, 0.5, rng) if choice > 0.89 and not self._rough else aircraft
+
+    def _example(
+        self, picture: Picture, subject: Boxes, as_found: bool = False
+    ) -> tuple[Pixels, Floats]:
+        """Image the subject as some sensor would, then crop it as a search would."""
+        rng, size = self._rng, max(float(boxes.long_sides(subject)), 3)
+        sharpest = min(_SEEN_PX[1], size * 1.2, self._crop_px)
+        coarsest = min(np.fmax(_SEEN_PX[0], size * picture.gsd_m / COARSEST_M), sharpest)
+        seen = (
+            min(size, sharpest)
+            if as_found or rng.random() < 0.25
+            else log_uniform(rng, coarsest, sharpest)
+        )
+        side = 2 * int(seen * _VIEW_CONTEXT / 2) + 2
+        view, square = random_view(picture, boxes.centres(subject), side, seen / size, rng)
+        view = view.only(boxes.shared_area(view.boxes, np.array([0, 0, side, side])) > 0)
+        middle = np.full(2, side / 2)
+        candidate = boxes.from_centres(middle, np.array([seen]))
+        aircraft = targets.overlaps(candidate, view).max(initial=0) > 0.6
+        while rng.random() < 0.1 and seen >= _CUT_FROM_PX:
+            view = cut_near(view, middle, seen * 0.6, rng)
+        overlaps = targets.overlaps(candidate, view)
+        if aircraft and overlaps.max(initial=0) > 0.1:  # the proposer boxes only what is left
+            candidate = view.boxes[overlaps.argmax()]
+        roughness = rng.uniform(0.2, 1.3)
+        if self._rough:  # the proposer's boxes are often too small
+            candidate = boxes.from_centres(boxes.centres(candidate), boxes.sizes(candidate) * 0.9)
+            roughness *= 1.4
+        if as_found:
+            roughness /= 3
+        candidate = _jitter(candidate, 0.07 * roughness, 0.15 * roughness, rng)
+        sensed = view if as_found else resense(view, rng, most_blur_px=0.25 + max(seen, 8) / 40)
+        crop = Patch.whole(sensed.pixels).resample(encoding.crop_squares(candidate), self._crop_px)
+        size_m = float(boxes.long_sides(candidate)) * presumed_gsd_m(view, rng)
+        target = targets.encode(candidate, view, box_weights(view, square), size_m, self._rough)
+        middle_third = crop[
+            len(crop) // 4 : -len(crop) // 4 : 2, len(crop) // 4 : -len(crop) // 4 : 2
+        ]
+        if target[encoding.LOGIT] and middle_third.std(axis=(0, 1)).max() < _MIN_CONTRAST:
+            target[targets.WEIGHTS] = 0  # learning it would teach that any smudge is an aircraft
+        return crop, target
+
+    def _chip(self, chips: Chips) -> tuple[Pixels, Floats]:
+        rng, index = self._rng, self._rng.integers(len(chips.images))
+        pixels = np.rot90(chips.images[index], int(rng.integers(4)))[:: rng.choice([1, -1])]
+        inset = 0.5 + rng.uniform(0, 0.06) * len(pixels)
+        chip = resense(Picture.empty(np.ascontiguousarray(pixels)), rng, most_blur_px=0.4)
+        square = np.array([inset] * 2 + [len(pixels) - inset] * 2)
+        # Chips as small as PlanesNet's are of airliners at 3 m. Others may be of any scale.
+        size_m = log_uniform(rng, *(_CHIP_AIRCRAFT_M if len(pixels) <= _PLANESNET_PX else (7, 80)))
+        return (
+            Patch.whole(chip.pixels).resample(square, self._crop_px),
+            targets.encode_verdict(chips.is_aircraft[index], size_m),
         )
 
 
@@ -88,78 +146,3 @@ def _jitter(box: Boxes, shift: float, resize: float, rng: np.random.Generator) -
     side = boxes.long_sides(box)
     centre = boxes.centres(box) + rng.normal(0, shift, 2) * side
     return boxes.from_centres(centre, np.array([side * np.exp(rng.normal(0, resize))]))
-
-
-def _example(picture: Picture, subject: Boxes, rng: np.random.Generator) -> tuple[Pixels, Floats]:
-    """Image the subject as some sensor would, then crop it as a search would."""
-    size = max(float(boxes.long_sides(subject)), 3)
-    seen = min(log_uniform(rng, *_SEEN_PX), _SHARPEST_PX, size * rng.uniform(0.9, 1.2))
-    side = int(seen * _VIEW_CONTEXT) + 2
-    view, square = random_view(picture, boxes.centres(subject), side, seen / size, rng)
-    middle = np.full(2, side / 2)
-    candidate = boxes.from_centres(middle, np.array([seen]))
-    aircraft = _overlaps(candidate, view).max(initial=0) > 0.6
-    while rng.random() < 0.15:
-        view = cut_near(view, middle, seen * 0.6, rng)
-    overlaps = _overlaps(candidate, view)
-    if aircraft and overlaps.max(initial=0) > 0.1:  # the proposer boxes only what is left
-        candidate = view.boxes[overlaps.argmax()]
-    roughness = rng.uniform(0.3, 1.4)
-    candidate = _jitter(candidate, 0.07 * roughness, 0.16 * roughness, rng)
-    crop = Patch.whole(resense(view, rng).pixels).resample(
-        encoding.crop_squares(candidate), CROP_PX
-    )
-    target = _encode(candidate, view, square)
-    if target[LOGIT] and crop[_MIDDLE].std(axis=(0, 1)).max() < _MIN_CONTRAST:
-        target[_LOGIT_WEIGHT:] = 0  # learning it would teach that any smudge is an aircraft
-    return crop, target
-
-
-def _overlaps(candidate: Boxes, view: Picture) -> Floats:
-    return boxes.iou(boxes.squares(candidate), boxes.squares(view.boxes))
-
-
-def _encode(candidate: Boxes, view: Picture, square: bool) -> Floats:
-    target = np.zeros(_POSE_WEIGHT + 1, np.float32)
-    overlaps = _overlaps(candidate, view)
-    overlap = overlaps.max(initial=0)
-    target[LOGIT] = overlap >= _SAME_OBJECT_IOU
-    target[_LOGIT_WEIGHT] = not OTHER_OBJECT_IOU <= overlap < _SAME_OBJECT_IOU
-    if overlap >= OTHER_OBJECT_IOU:
-        best, unit = overlaps.argmax(), float(boxes.long_sides(candidate))
-        target[BOX] = encoding.encode_boxes(view.boxes[best], boxes.centres(candidate), unit)
-        target[_BOX_WEIGHT] = box_weights(view, square)[best]
-        angle, length, wingspan = view.poses[best]
-        if target[LOGIT] and np.isfinite(angle):
-            target[NOSE.start : EXTENT.stop] = encoding.encode_pose(angle, length, wingspan, unit)
-            target[_POSE_WEIGHT] = 1
-    return target
-
-
-def _chip(chips: Chips, rng: np.random.Generator) -> tuple[Pixels, Floats]:
-    index = rng.integers(len(chips.images))
-    pixels = np.rot90(chips.images[index], int(rng.integers(4)))[:: rng.choice([1, -1])]
-    inset = 0.5 + rng.uniform(0, 0.06) * len(pixels)
-    chip = Patch.whole(resense(Picture.empty(np.ascontiguousarray(pixels)), rng).pixels)
-    target = np.zeros(_POSE_WEIGHT + 1, np.float32)
-    target[[LOGIT, _LOGIT_WEIGHT]] = chips.is_aircraft[index], 1
-    return chip.resample(np.array([inset] * 2 + [len(pixels) - inset] * 2), CROP_PX), target
-
-
-def loss(target: Any, answer: Any) -> Any:
-    """Cross entropy on the verdict, and distances on the box and the pose where they are known."""
-
-    def error(channels: slice) -> Any:
-        return answer[:, channels] - target[:, channels]
-
-    def mean(values: Any, weight: int) -> Any:
-        return ops.sum(values * target[:, weight]) / (ops.sum(target[:, weight]) + 1)
-
-    truth = target[:, LOGIT] * (1 - 2 * _SMOOTHING) + _SMOOTHING
-    verdict = ops.binary_crossentropy(truth, answer[:, LOGIT], from_logits=True)
-    box = ops.sum(ops.abs(error(BOX)), axis=1)
-    # A squared error makes the nose's vector shrink with doubt; the axis wants precision instead.
-    nose = ops.sum(error(NOSE) ** 2, axis=1)
-    axis = ops.sqrt(ops.sum(error(AXIS) ** 2, axis=1) + 1e-4)
-    pose = 0.3 * (nose + axis) + ops.sum(ops.abs(error(EXTENT)), axis=1)
-    return 2 * mean(verdict, _LOGIT_WEIGHT) + mean(box, _BOX_WEIGHT) + mean(pose, _POSE_WEIGHT)

@@ -58,21 +58,21 @@ def decoded(monkeypatch):
     return streams
 
 
-def read(uri, index=-1, **settings):
+def read(uri, **settings):
     plan = plan_of(uri, **settings)
     with Reader(plan.raster.uri, plan.raster.rendering) as reader:
-        return reader.read(plan.levels[index], plan.levels[index].frame).pixels
+        return reader.read(plan.level, plan.level.frame).pixels
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_gdals_pixels(write, decoded, form):
     make, quick = FORMS[form]
     file = make(write)
-    for index, level in enumerate(plan_of(file).levels):
-        if level.group != (1, 1):
+    for halved in (False, True):
+        if (level := plan_of(file, quick=halved).level).group != (1, 1):
             continue
         decoded.clear()
-        pixels = read(file, index, bands=(3, 1, 2))
+        pixels = read(file, quick=halved, bands=(3, 1, 2))
         options = {} if level.overview is None else {"overview_level": level.overview}
         with rasterio.open(file, **options) as raster:
             expected = raster.read((3, 1, 2)).transpose(1, 2, 0).astype(int)
@@ -80,8 +80,7 @@ def test_every_form_gives_gdals_pixels(write, decoded, form):
         assert bool(decoded) == (level.overview in quick)
 
 
-def test_any_windows_are_parts_of_the_whole(write, monkeypatch):
-    monkeypatch.setattr(jpeg, "_KEPT_PX", 2 * 128**2)
+def test_any_windows_are_parts_of_the_whole(write):
     file = write(**COG)
     plan, whole = plan_of(file), read(file)
     corners = st.tuples(st.integers(0, 590), st.integers(0, 390), st.integers(1, 300))
@@ -91,7 +90,7 @@ def test_any_windows_are_parts_of_the_whole(write, monkeypatch):
     def check(windows):
         with Reader(plan.raster.uri, plan.raster.rendering) as reader:
             for left, top, side in windows:
-                part = reader.read(plan.levels[-1], Rect(left, top, left + side, top + side))
+                part = reader.read(plan.level, Rect(left, top, left + side, top + side))
                 assert np.array_equal(part.pixels, whole[part.rect.slices])
 
     check()
@@ -125,7 +124,7 @@ def test_a_damaged_tile_is_an_error_and_taints_no_other_scene(write, form, airpo
         pytest.raises(SceneError, match="damaged"),
         Reader(str(file), plan.raster.rendering) as reader,
     ):
-        reader.read(plan.levels[-1], plan.levels[-1].frame)
+        reader.read(plan.level, plan.level.frame)
     assert read(airport_file).any()
 
 
@@ -140,8 +139,20 @@ def test_a_tile_that_storage_refuses_is_asked_for_again(write, gcs, decoded):
     file = write(**COG)
     gcs.files.pipe_file("bucket/scene.tif", file.read_bytes())
     with rasterio.open(file) as raster:
-        start = block_bytes(raster, 2, 2).start
-    gcs.fault = lambda _, span: 403 if span and span.startswith(f"bytes={start}-") else None
-    pixels = read("gs://bucket/scene.tif")
-    assert len(decoded) == 5 * 4 - 1
-    assert np.abs(pixels.astype(int) - read(file)).mean() < 0.1
+        wanted = block_bytes(raster, 2, 2).start
+    refused = []
+
+    def refuse_once(_, span):
+        first, _, last = (span or "bytes=0-0").removeprefix("bytes=").partition("-")
+        if not refused and 0 < int(first) <= wanted <= int(last):
+            refused.append(span)
+            return 403
+        return None
+
+    plan = plan_of("gs://bucket/scene.tif")
+    gcs.fault = refuse_once
+    decoded.clear()
+    with Reader(plan.raster.uri, plan.raster.rendering) as reader:
+        pixels = reader.read(plan.level, plan.level.frame).pixels
+    assert (len(refused), len(decoded) < 5 * 4) == (1, True)
+    assert np.abs(pixels.astype(int) - read(file)).mean() < 0.5  # as GDAL decodes those

@@ -5,22 +5,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planespotter.geo.windows import Rect
-from planespotter.raster.levels import plan_levels
+from planespotter.raster.levels import plan_level
 from planespotter.raster.patches import Patch
 from planespotter.raster.reader import Reader
 from planespotter.training.synthetic.airport import GRID
 from tests.kit.scenes import noise, plan_of, result_of, write_scene
 
 
-@given(st.floats(0.02, 3.5), st.floats(0.3, 1), st.integers(500, 50_000), st.integers(0, 5))
-def test_levels_are_square_and_cover_the_scene(gsd_m, aspect, side, overview_count):
+@given(st.integers(0, 6), st.floats(0.3, 1), st.integers(500, 50_000), st.integers(0, 5))
+def test_a_level_is_square_and_covers_the_scene(halvings, aspect, side, overview_count):
     overviews = [(-(-side // 2**power),) * 2 for power in range(1, overview_count + 1)]
-    pixel_m = gsd_m * aspect, gsd_m
-    levels = plan_levels((side, side), pixel_m, overviews, 1.25)
-    assert 0.625 < levels[0].gsd_m <= max(1.25, gsd_m)
-    for level in levels:
-        assert np.multiply(level.scale, pixel_m) == pytest.approx([level.gsd_m] * 2, rel=0.14)
-        assert -1e-6 <= level.frame.width * level.scale[0] - side < level.scale[0] + 1e-6
+    pixel_m = 0.1 * aspect, 0.1
+    level = plan_level((side, side), pixel_m, overviews, 2**halvings)
+    assert level.gsd_m == 0.1 * 2**halvings
+    assert np.multiply(level.scale, pixel_m) == pytest.approx([level.gsd_m] * 2, rel=0.14)
+    assert -1e-6 <= level.frame.width * level.scale[0] - side < level.scale[0] + 1e-6
 
 
 @pytest.fixture(scope="module", params=[(0.5, 0.5), (0.35, 0.5), (1, 1)])
@@ -36,7 +35,7 @@ def plan(request, tmp_path_factory):
 @settings(max_examples=25)
 @given(st.integers(-20, 50), st.integers(-20, 50), st.integers(21, 200), st.integers(21, 200))
 def test_a_window_is_that_part_of_the_whole(plan, left, top, width, height):
-    level, rect = plan.levels[0], Rect(left, top, left + width, top + height)
+    level, rect = plan.level, Rect(left, top, left + width, top + height)
     with Reader(plan.raster.uri, plan.raster.rendering) as reader:
         part, whole = (
             reader.read(level, each).cut(rect).astype(int) for each in (rect, level.frame)

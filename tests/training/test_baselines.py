@@ -11,12 +11,12 @@ import planespotter
 from planespotter.detection.sliding_window import slide
 from planespotter.geo import boxes
 from planespotter.geo.windows import Rect
+from planespotter.model.loading import load_detector
 from planespotter.model.networks import Net, fold
-from planespotter.model.saved import load_detector
 from planespotter.raster.patches import Patch
 from planespotter.schemas.architecture import Architecture
 from planespotter.training.baselines.classifier import held_out
-from planespotter.training.labels.chips import Chips, read_chips, write_chips
+from planespotter.training.chips import Chips, read_chips, write_chips
 from tests.kit.labels import pictures, write_coco
 from tests.kit.scenes import command, nearest_m, on_globe, shapes_on_globe
 

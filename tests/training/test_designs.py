@@ -10,22 +10,28 @@ from safetensors.numpy import save_file
 
 from planespotter import UsageError
 from planespotter.detection.proposals import propose
+from planespotter.detection.pyramid import Pyramid
 from planespotter.geo import boxes
 from planespotter.geo.nms import suppress
 from planespotter.geo.windows import STRIDE_PX
 from planespotter.model.encoding import CELL_PX
+from planespotter.model.loading import load_detector
 from planespotter.model.networks import Net, fold
 from planespotter.model.pretrained import load_pretrained
-from planespotter.model.saved import load_detector
 from planespotter.raster.patches import Patch
 from planespotter.schemas.architecture import Architecture, Backbone, Head
+from planespotter.training.loop import make_batch
 from planespotter.training.losses import ssd, yolo
-from planespotter.training.losses.crop import CROP_PX
+from planespotter.training.losses.crop import CROP_PX, Truth
 from planespotter.training.proposer import objective
 from planespotter.training.recipe import Recipe, Stage
 from planespotter.training.run import running
 from tests.kit.labels import pictures, write_coco
 from tests.kit.scenes import command, noise, write_scene
+
+
+def truth_of(labels, box_weight=1):
+    return Truth(labels, np.full(len(labels), box_weight), np.ones(len(labels), bool), 0)
 
 
 def crosses(rng, side=CROP_PX):
@@ -64,20 +70,21 @@ def test_a_design_learns_and_its_saved_model_finds_what_it_learned(network, stag
 
     def sample():
         pixels, labels = crosses(rng)
-        return pixels, objective(design).encode(labels, np.ones(len(labels)), design)
+        return pixels, objective(design).encode(truth_of(labels), design)
 
     with running(Recipe(network=design, pretrained="none"), tmp_path, None, "") as run:
         run.trainer("proposer", objective(design).loss, stage).run(
-            sample, [], stage.steps, lambda *_: None
+            lambda: make_batch(sample, stage.batch_size), [], stage.steps, lambda *_: None
         )
-        run.export(run.description.model_copy(update={"levels": (1,)}))
+        run.export(run.description)
 
     pixels, truth = crosses(rng, 3 * CROP_PX)
     patch, detector = Patch.whole(pixels), load_detector(tmp_path)
-    found, logits = propose(detector, patch, patch.rect, 1536)
+    pyramid = Pyramid((patch,), np.nan)
+    found, logits = propose(detector, pyramid, patch.rect, 1536)
     best = found[suppress(found, logits)][: len(truth)]
     assert (boxes.iou(truth[:, None], best).max(axis=1, initial=0) > 0.5).mean() >= 0.8
-    assert propose(detector, patch, patch.rect, 400)[0] == pytest.approx(found, abs=0.01)
+    assert propose(detector, pyramid, patch.rect, 400)[0] == pytest.approx(found, abs=0.01)
 
 
 @pytest.mark.parametrize(("backbone", "head"), list(product(get_args(Backbone), get_args(Head))))
@@ -99,7 +106,7 @@ def test_any_backbone_takes_any_head_folds_exactly_and_knows_its_reach(backbone,
     raw = network(pixels)
     assert np.asarray(fold(network, "float32")(pixels)) == pytest.approx(np.asarray(raw), abs=1e-3)
     answers, edge = np.asarray(network.for_search(raw)), (halo + STRIDE_PX) // CELL_PX
-    assert answers.shape == (2, side // CELL_PX, side // CELL_PX, 5)
+    assert answers.shape == (2, side // CELL_PX, side // CELL_PX, 5 + (head == "subpixel"))
     assert np.array_equal(*answers[:, edge:-edge, edge:-edge])
     assert not np.array_equal(*answers)
 
@@ -107,12 +114,12 @@ def test_any_backbone_takes_any_head_folds_exactly_and_knows_its_reach(backbone,
 def test_yolo_gives_a_crowded_cell_a_box_for_each_aircraft_and_neighbours_on_request():
     crowd = boxes.from_centres(np.array([[35.0, 35], [45, 45]]), np.array([9.0]))
     for neighbours, boxes_taken in ((False, 2), (True, 6)):
-        target = yolo.encode(crowd, np.ones(2), Architecture(assign_neighbours=neighbours))
+        target = yolo.encode(truth_of(crowd), Architecture(assign_neighbours=neighbours))
         assert (target[2, 2, :, 0].sum(), target[..., 0].sum()) == (2, boxes_taken)
 
 
 def test_ssd_learns_from_the_three_hardest_negatives_for_each_positive():
-    target = ssd.encode(np.array([[40.0, 40, 70, 70]]), np.zeros(1), Architecture())[None]
+    target = ssd.encode(truth_of(np.array([[40.0, 40, 70, 70]]), 0), Architecture())[None]
     positives, answer = int(target[..., 0].sum()), np.zeros((*target.shape[:-1], 5), np.float32)
     logits = np.where(target[..., 0], 30.0, -30).ravel()
     negatives = np.random.default_rng(0).permutation(np.flatnonzero(target[..., 6]))

@@ -5,33 +5,36 @@ from hypothesis import strategies as st
 
 from planespotter.geo import boxes
 from planespotter.raster.patches import Patch, rect_around
+from planespotter.schemas.kinds import KINDS
 from planespotter.training.augment import resense
 from planespotter.training.copy_paste import copy_paste
 from planespotter.training.pictures import Picture, hull
 from planespotter.training.sampling import Pool
-from planespotter.training.synthetic import aircraft
-from planespotter.training.synthetic.airframes import FAMILIES, design
+from planespotter.training.synthetic import liveries
+from planespotter.training.synthetic.airframes import build_airframe, pick_type
 from planespotter.training.synthetic.canvas import Canvas
 
 
-def white_on_black(family, angle):
+def white_on_black(kind, angle):
     rng = np.random.default_rng(0)
-    canvas, airframe = Canvas(np.zeros((200, 200, 3), np.uint8), rng), design(family, rng)
-    livery = dict.fromkeys(aircraft.pick_livery(airframe, rng), np.full(3, 255.0))
-    points = aircraft.paint(canvas, airframe, livery, np.array([100, 100]), 80, angle)
-    return Picture.of(canvas.finish(), [hull(points)], [[angle, 80, 80]], [])
+    airframe = build_airframe(pick_type(kind, rng), rng)
+    gsd_m = max(airframe.length_m, airframe.span_m) / 80
+    canvas = Canvas(np.zeros((200, 200, 3), np.uint8), gsd_m, rng)
+    white = [(solid, np.full(3, 255.0)) for solid, _ in liveries.plain(airframe, rng)]
+    points = canvas.add(white, np.full(2, 100 * gsd_m), angle, airframe.shaded)
+    return Picture.of(canvas.finish(), [hull(points)], [[angle, 80, 80]], [KINDS.index(kind)])
 
 
 @settings(max_examples=60)
 @given(
-    st.sampled_from(FAMILIES),
+    st.sampled_from(KINDS),
     st.floats(0, 6.3),
     st.floats(0.25, 1.3),
     st.floats(0, 6.3),
     st.booleans(),
 )
-def test_labels_follow_the_pixels_through_any_view(family, angle, scale, turn, mirror):
-    picture = white_on_black(family, angle)
+def test_labels_follow_the_pixels_through_any_view(kind, angle, scale, turn, mirror):
+    picture = white_on_black(kind, angle)
     picture.pixels[..., 2] = 0
     x, y = (100 + 30 * np.array([np.cos(angle), np.sin(angle)])).astype(int)
     picture.pixels[y - 2 : y + 3, x - 2 : x + 3, 2] = 255  # a dot behind the nose
@@ -45,14 +48,14 @@ def test_labels_follow_the_pixels_through_any_view(family, angle, scale, turn, m
 
 
 def test_a_cut_clips_the_box_and_forgets_the_pose():
-    picture = white_on_black(FAMILIES[0], 0)
-    cut = picture.cut(np.array([0, 0, 110, 200]))
+    picture = white_on_black("narrow_body", 0)
+    cut = picture.cut(np.array([110, 0]), np.array([1, 0]))
     assert (cut.boxes[0, 2], np.isnan(cut.poses).all(), cut.pixels[:, 110:].any()) == (
         110,
         True,
         False,
     )
-    assert len(picture.cut(np.array([0, 0, 66, 200])).boxes) == 0
+    assert len(picture.cut(np.array([64, 0]), np.array([1, 0])).boxes) == 0
 
 
 @given(st.integers(0, 1000))
@@ -65,7 +68,7 @@ def test_unimaged_ground_stays_black(seed):
 
 def test_a_pool_streams_more_than_it_holds():
     numbers, rng = iter(range(10_000)), np.random.default_rng(0)
-    pool = Pool(lambda: next(numbers), capacity=5, rolling=True)
+    pool = Pool(lambda: next(numbers), capacity=5, uses=10)
     drawn = [pool.draw(rng) for _ in range(2000)]
     assert len(set(drawn)) > 100
     assert max(drawn) - min(drawn[-10:]) <= 6
@@ -73,13 +76,13 @@ def test_a_pool_streams_more_than_it_holds():
 
 @settings(max_examples=15)
 @given(st.integers(0, 1000))
-def test_strays_are_small_and_labelled_where_they_land(seed):
-    source = white_on_black(FAMILIES[0], 0.4)
+def test_pasted_aircraft_are_small_and_labelled_where_they_land(seed):
+    source = white_on_black("narrow_body", 0.4)
     source.pixels[:] = source.pixels.clip(min=60)
-    ground = Picture.empty(np.full((280, 280, 3), 60, np.uint8))
+    ground = Picture.empty(np.full((480, 480, 3), 60, np.uint8))
     picture = copy_paste(ground, lambda: source, np.random.default_rng(seed))
     assert len(picture.boxes) >= 4
-    assert boxes.long_sides(picture.boxes).max() < 20
+    assert boxes.long_sides(picture.boxes).max() < 28
     assert (ground.pixels == 60).all()
     for box in picture.boxes:
         assert Patch.whole(picture.pixels).cut(rect_around(box)).max() > 120

@@ -10,20 +10,21 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import planespotter
 from planespotter.model import networks
 from planespotter.model.folder import SHIPPED_MODEL, read_description
-from planespotter.schemas.architecture import Architecture
 from planespotter.training import proposer, verifier
-from planespotter.training.dataset import gather
-from planespotter.training.labels.chips import read_chips
+from planespotter.training.chips import read_chips
+from planespotter.training.loader import Loader, loading
 from planespotter.training.loop import Trainer, make_batch
-from planespotter.training.recipe import Stage
+from planespotter.training.losses.verifier import loss
+from planespotter.training.recipe import Recipe, Stage
 from planespotter.training.sampling import PictureSampler
-from tests.kit.labels import pictures, write_coco
+from tests.kit.labels import dataset, pictures, write_coco
 from tests.kit.scenes import command
 
-DEFAULT = Architecture()
+DEFAULT = read_description(SHIPPED_MODEL).architecture
 RECIPE = """
 mining_rounds = 2
 proposer = {steps = 30, batch_size = 8, check_every = 10, learning_rate = 0.0001}
+screener = {steps = 10, batch_size = 32, check_every = 10, learning_rate = 0.0001}
 verifier = {steps = 20, batch_size = 32, check_every = 10, learning_rate = 0.0001}
 """
 
@@ -35,10 +36,10 @@ def labels(tmp_path_factory):
 
 def sampler(name, labels):
     rng = np.random.default_rng(0)
-    sampler = PictureSampler(gather([labels]).train, 0.3, rng)
+    sampler = PictureSampler(dataset(labels).train, 0.3, rng)
     if name == "proposer":
         return (lambda: proposer.sample(sampler, DEFAULT, rng)), proposer.objective(DEFAULT).loss
-    return verifier.Sampler(sampler, [], [], rng), verifier.loss
+    return verifier.CropSampler(sampler, [], [], DEFAULT.crop_px(name), rng), loss
 
 
 @pytest.mark.parametrize("name", DEFAULT.networks)
@@ -48,29 +49,37 @@ def test_a_network_learns_from_scratch(name, labels, tmp_path):
     trainer = Trainer(
         networks.Net(name, DEFAULT), loss, Stage(steps=150, batch_size=12, check_every=25), tmp_path
     )
-    trainer.run(sample, [], 150, lambda _, figures: seen.append(figures["loss"]))
+    trainer.run(
+        lambda: make_batch(sample, 12), [], 150, lambda _, figures: seen.append(figures["loss"])
+    )
     assert seen[-1] < 0.85 * seen[0]
 
 
 def test_training_stops_early_and_keeps_the_best(labels, tmp_path):
-    sample, loss = sampler("verifier", labels)
+    sample, loss = sampler("screener", labels)
     crops, targets = make_batch(sample, 16)
     opposite = targets * np.where(np.arange(targets.shape[1]) < 11, -1, 1).astype(np.float32)
     opposite[:, 0] += 1
-    stage, seen, order = (
-        Stage(steps=500, batch_size=16, check_every=5, patience=2),
-        [],
-        iter(range(10**6)),
-    )
-    trainer = Trainer(networks.Net("verifier", DEFAULT), loss, stage, tmp_path)
+    stage, seen = Stage(steps=500, batch_size=16, check_every=5, patience=2), []
+    trainer = Trainer(networks.Net("screener", DEFAULT), loss, stage, tmp_path)
     trainer.run(
-        lambda: (crops[i := next(order) % 16], targets[i]),
+        lambda: (crops, targets),
         [(crops, opposite)],
         500,
         lambda _, figures: seen.append(figures["val_loss"]),
     )
     assert trainer.progress.step < 100
     assert float(loss(opposite, trainer.network(crops))) == pytest.approx(min(seen), rel=1e-3)
+
+
+def test_each_worker_makes_crops_of_its_own_and_a_run_can_be_repeated(labels):
+    recipe = Recipe(network=DEFAULT, screener=Stage(steps=1, batch_size=4), workers=2)
+    photos = dataset(labels).train
+    with loading(recipe, "screener", photos, (), 0) as loader:
+        crops = [loader.batch()[0] for _ in range(4)]
+    alone = [Loader(recipe, "screener", photos, (), 0, index) for index in range(2)]
+    np.testing.assert_array_equal(crops, [each.batch()[0] for each in alone * 2])
+    assert not np.array_equal(crops[0], crops[1])
 
 
 def test_a_killed_fine_tuning_resumes_and_its_model_runs(labels, airport_file, tmp_path):
@@ -84,8 +93,6 @@ def test_a_killed_fine_tuning_resumes_and_its_model_runs(labels, airport_file, t
         labels,
         "-o",
         model,
-        "--from",
-        "shipped",
         "--recipe",
         tmp_path / "recipe.toml",
     ]
@@ -95,7 +102,8 @@ def test_a_killed_fine_tuning_resumes_and_its_model_runs(labels, airport_file, t
     second = subprocess.run(words, capture_output=True, text=True, check=True)
     assert "proposer: resuming from step" in second.stdout
     assert "step 10 of 30" not in second.stdout
-    assert second.stdout.count("mined") == 2
+    assert second.stdout.count("mined") == 4
+    assert "the starting model has AP50" in second.stdout
     assert second.stderr == ""
 
     assert read_description(model).weights != read_description(SHIPPED_MODEL).weights

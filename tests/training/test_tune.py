@@ -41,12 +41,12 @@ def test_a_study_resumes_and_train_takes_its_recipe(labels, tmp_path):
         len(trials),
         trials.params_learning_rate.nunique(),
         trials.params_learning_rate.iloc[0],
-    ) == (3, 3, 0.0005)
+    ) == (3, 3, 0.0003)
     recipe = tomllib.loads((tmp_path / "recipe.toml").read_text())["proposer"]
     assert recipe["learning_rate"] == pytest.approx(
         trials.params_learning_rate[trials.value.idxmax()]
     )
-    assert (recipe["steps"], recipe["batch_size"]) == (1000, 4)
+    assert (recipe["steps"], recipe["batch_size"]) == (500, 4)
     assert (tmp_path / "importance.png").stat().st_size
     assert (
         command(

@@ -21,17 +21,16 @@ def by_box(raw: Any) -> Any:
 
 def best_in_each_quarter(logits: Any, offsets_px: Any, sizes_px: Any) -> Any:
     """Return the proposer's answer: in each 8 px cell, the surest box centred nearest it."""
-    quarter = ops.sum(ops.cast(offsets_px > 0, "int32") * np.array([1, 2], np.int32), axis=-1)
+    quarter = ops.sum(ops.cast(offsets_px > 0, "float32") * np.array([1, 2], np.float32), axis=-1)
     answers = []
     for index, centre in enumerate(QUARTERS):
         mine = ops.where(ops.equal(quarter, index), logits, _NO_BOX)
         codes = [
-            mine[..., None],
+            ops.expand_dims(mine, -1),
             (offsets_px - centre) / PROPOSER_UNIT_PX,
             ops.log(sizes_px / PROPOSER_UNIT_PX + 1e-6),
         ]
-        chosen = ops.one_hot(ops.argmax(mine, axis=-1), mine.shape[-1])[..., None]
-        answers.append(ops.sum(ops.concatenate(codes, axis=-1) * chosen, axis=3))
-    batch, rows, columns = ops.shape(logits)[:3]
-    woven = ops.stack([ops.stack(answers[:2], axis=3), ops.stack(answers[2:], axis=3)], axis=2)
-    return ops.reshape(woven, (batch, 2 * rows, 2 * columns, PROPOSER_CHANNELS))
+        # LiteRT has no form of Keras's argmax, so ties are averaged.
+        best = ops.cast(codes[0] >= ops.max(codes[0], axis=3, keepdims=True), "float32")
+        answers.append(ops.sum(ops.concatenate(codes, axis=-1) * best, 3) / ops.sum(best, 3))
+    return ops.nn.depth_to_space(ops.concatenate(answers, axis=-1), 2)

@@ -3,19 +3,20 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
 from keras import ops
 
-from planespotter.geo.airports import airport_codes
-from planespotter.model.detector import run_in_batches
+from planespotter.geo.known_airports import airport_codes
 from planespotter.model.encoding import CHIP_PX
 from planespotter.schemas.arrays import Floats, Mask, Pixels
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.model import ModelDescription
-from planespotter.training.labels.chips import Chips
+from planespotter.training.chips import Chips
+from planespotter.training.loop import make_batch
 from planespotter.training.run import Run
 
 log = logging.getLogger(__name__)
@@ -56,11 +57,14 @@ def train_classifier(run: Run, sets: Sequence[Chips]) -> ModelDescription:
 
     batches = np.array_split(np.flatnonzero(held), held.sum() // _VALIDATION_BATCH + 1)
     validation = [(images[batch], targets[batch]) for batch in batches if len(batch)]
-    trainer.run(sample, validation, stage.steps, run.reporter(trainer))
+    trainer.run(
+        partial(make_batch, sample, stage.batch_size),
+        validation,
+        stage.steps,
+        run.reporter(trainer),
+    )
     if validation:
-        answers = run_in_batches(
-            run.detector().networks["classifier"], images[held], _VALIDATION_BATCH
-        )
+        answers = run.detector().infer("classifier", images[held])
         accuracy = np.mean([answer.argmax() for answer in answers] == truth[held])
         log.info(
             "validation: accuracy %.4f on %d chips, %d with aircraft",

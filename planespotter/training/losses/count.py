@@ -6,12 +6,12 @@ import numpy as np
 from keras import ops
 
 from planespotter.schemas.architecture import Architecture
-from planespotter.schemas.arrays import Boxes, Floats
-from planespotter.training.losses.crop import centred_inside
+from planespotter.schemas.arrays import Floats
+from planespotter.training.losses.crop import Truth
 
 
-def encode(labels: Boxes, _weights: Floats, _: Architecture) -> Floats:
-    return np.array([centred_inside(labels).sum()], np.float32)
+def encode(truth: Truth, _: Architecture) -> Floats:
+    return np.array([truth.near(0).wanted.sum()], np.float32)
 
 
 def loss(target: Any, answer: Any) -> Any:

@@ -12,7 +12,7 @@ from planespotter.model.heads.grid import by_box
 from planespotter.model.heads.ssd import CENTRES_PX, SIZES_PX
 from planespotter.schemas.architecture import Architecture
 from planespotter.schemas.arrays import Boxes, Floats
-from planespotter.training.losses.crop import cell_centres, centred_inside, tolerated
+from planespotter.training.losses.crop import Truth, cell_centres, centred_inside
 
 NEGATIVES_PER_POSITIVE = 3
 
@@ -29,17 +29,16 @@ _JITTER = np.random.default_rng(0).gumbel(0, 0.3, len(_DEFAULTS)).astype(np.floa
 _BOX_WEIGHT, _NEGATIVE = 5, 6
 
 
-def encode(labels: Boxes, weights: Floats, _: Architecture) -> Floats:
+def encode(truth: Truth, _: Architecture) -> Floats:
     target = np.zeros((len(_DEFAULTS), 7), np.float32)
     target[:, _NEGATIVE] = 1
-    near = centred_inside(labels, STRIDE_PX)
-    if near.any():
-        labels, weights = labels[near], weights[near]
+    labels, weights, wanted, _code = truth.near(STRIDE_PX)
+    if len(labels):
         iou = _iou_with_defaults(labels)
         inside = np.flatnonzero(centred_inside(labels))
         iou[inside, iou[inside].argmax(axis=1)] = 1  # each aircraft has its best default box
         nearest, overlap = iou.argmax(axis=0), iou.max(axis=0)
-        matched = (overlap >= _MATCH_IOU) & tolerated(labels)[nearest]
+        matched = (overlap >= _MATCH_IOU) & wanted[nearest]
         defaults = _DEFAULTS[matched]
         target[:, LOGIT], target[:, _NEGATIVE] = matched, overlap < _IGNORE_IOU
         target[matched, BOX] = encode_boxes(

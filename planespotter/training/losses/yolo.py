@@ -9,8 +9,8 @@ from planespotter.geo import boxes
 from planespotter.geo.windows import STRIDE_PX
 from planespotter.model.heads.yolo import decode
 from planespotter.schemas.architecture import Architecture
-from planespotter.schemas.arrays import Boxes, Floats
-from planespotter.training.losses.crop import cell_centres, centred_inside, tolerated
+from planespotter.schemas.arrays import Floats
+from planespotter.training.losses.crop import Truth, cell_centres
 
 _CELLS = cell_centres(STRIDE_PX)
 _SPECIALITIES_PX = (10, 60)  # a cell's boxes each prefer a size, spread between these
@@ -19,17 +19,12 @@ _SPECIALITIES_PX = (10, 60)  # a cell's boxes each prefer a size, spread between
 _OBJECT, _OFFSET, _SIZE, _BOX_WEIGHT, _COUNTS = 0, slice(1, 3), slice(3, 5), 5, 6
 
 
-def encode(labels: Boxes, weights: Floats, design: Architecture) -> Floats:
+def encode(truth: Truth, design: Architecture) -> Floats:
     target = np.zeros((*_CELLS.shape[:2], design.boxes_per_cell, 7), np.float32)
     target[..., _SIZE] = target[..., _COUNTS] = 1
     specialities = np.log(np.geomspace(*_SPECIALITIES_PX, design.boxes_per_cell))
-    near = centred_inside(labels, STRIDE_PX / 2)
-    labels, weights = labels[near], weights[near]
-    centres, sizes, wanted = (
-        boxes.centres(labels),
-        boxes.sizes(labels).clip(min=1),
-        tolerated(labels),
-    )
+    labels, weights, wanted, _ = truth.near(STRIDE_PX / 2)
+    centres, sizes = boxes.centres(labels), boxes.sizes(labels).clip(min=1)
     own = (centres // STRIDE_PX).astype(int)
     towards = np.where(centres % STRIDE_PX < STRIDE_PX / 2, -1, 1)
     # Own cells choose first, so that a neighbour never takes the last box from a crowded cell.

@@ -1,183 +1,338 @@
-"""The shapes of aircraft, as flat faces in three dimensions.
+"""Build an aircraft's solids from a real type's dimensions and layout.
 
-Axes are in fuselage lengths: x runs from the nose (0) to the tail (1), y to the side, z up.
+The table gives the length, the span and where things are. The proportions that it lacks, such as
+the sweep and the fuselage's width, are drawn from the range that the type's kind has.
 """
 
+import csv
 from dataclasses import dataclass
-from typing import Literal
+from functools import cache
+from importlib.resources import files
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
+from pydantic import BaseModel
 
 from planespotter.schemas.arrays import Floats
+from planespotter.schemas.kinds import Kind
+from planespotter.training.synthetic.solids import Solid, aerofoil, plate, tube
 
+Part = Literal["fuselage", "wing", "tailplane", "fin", "engine", "glass", "store", "propeller"]
+Share = TypeVar("Share", float, Floats)
 Range = tuple[float, float]
-Surface = Literal[
-    "wing", "panel", "engine", "body", "crown", "nose", "rump", "glass", "fin", "pattern"
-]
-Face = tuple[Surface, Floats]
 
 
-@dataclass(frozen=True)
-class Family:
-    """The proportions of a kind of aircraft. All but the length are shares of the length."""
+class AircraftType(BaseModel, frozen=True):
+    """A row of `types.csv`, which recipes/derive_types.py makes."""
 
-    name: str
-    frequency: float
-    length_m: Range
-    span: Range
-    girth: Range
+    icao: str
+    kind: Kind
+    weight: float
+    length_m: float
+    span_m: float
+    propeller: bool
+    engines: int
+    engines_at: str
+    wing: str
+    planform: str
+    tail: str
+    fins: int
+    tip_tanks: bool
+    canards: bool
+
+
+class _Proportions(NamedTuple):
+    """All but the sweep and the taper are shares of the length."""
+
+    width: Range
+    nose: Range
     root_at: Range
     root_chord: Range
-    tip_chord: Range
+    taper: Range
     sweep_deg: Range
     tail_span: Range
-    wing_engines: tuple[int, ...] = (0,)
-    rear_engines: bool = False
-    high_wing: float = 0.0
-    military: float = 0.0
-    nose: float = 0.1
 
 
 # fmt: off
-FAMILIES = (
-    #      name        freq  length    span          girth          root at       root chord    tip chord     sweep     tail span
-    Family("airliner", 0.29, (30, 75), (0.80, 1.06), (0.080, 0.115), (0.30, 0.39), (0.16, 0.23), (0.02, 0.045), (26, 39), (0.29, 0.38), (2, 2, 2, 4), military=0.08),
-    Family("regional", 0.09, (26, 47), (0.66, 0.88), (0.072, 0.100), (0.39, 0.48), (0.14, 0.20), (0.03, 0.05), (24, 34), (0.24, 0.32), rear_engines=True),
-    Family("business", 0.14, (12, 31), (0.86, 1.08), (0.090, 0.130), (0.36, 0.46), (0.17, 0.25), (0.04, 0.08), (3, 37), (0.33, 0.43), rear_engines=True, nose=0.16),
-    Family("turboprop", 0.10, (10, 33), (0.90, 1.30), (0.085, 0.125), (0.28, 0.42), (0.10, 0.18), (0.05, 0.08), (0, 6), (0.27, 0.42), (2, 2, 2, 4), high_wing=0.6, military=0.2, nose=0.14),
-    Family("light", 0.15, (7, 11), (1.15, 1.55), (0.100, 0.155), (0.15, 0.31), (0.17, 0.23), (0.10, 0.18), (0, 4), (0.36, 0.52), (0, 0, 0, 2), high_wing=0.55, nose=0.14),
-    Family("fighter", 0.09, (12, 22), (0.56, 0.84), (0.100, 0.200), (0.35, 0.50), (0.25, 0.40), (0.05, 0.11), (24, 48), (0.33, 0.48), military=0.9, nose=0.38),
-    Family("delta", 0.04, (14, 44), (0.44, 0.85), (0.090, 0.150), (0.33, 0.45), (0.28, 0.52), (0.02, 0.07), (48, 64), (0.15, 0.40), military=0.9, nose=0.33),
-    Family("transport", 0.05, (23, 40), (1.05, 1.40), (0.115, 0.155), (0.30, 0.38), (0.14, 0.19), (0.07, 0.10), (0, 10), (0.38, 0.54), (2, 4, 4), high_wing=0.9, military=0.85),
-    Family("airlifter", 0.05, (42, 76), (0.88, 1.18), (0.070, 0.135), (0.22, 0.33), (0.17, 0.23), (0.05, 0.08), (25, 37), (0.28, 0.40), (4,), high_wing=0.9, military=0.85),
-)
+_PROPORTIONS = {
+    #                          width           nose          root at       root chord    taper         sweep     tail span
+    "light":     _Proportions((0.120, 0.165), (0.14, 0.24), (0.19, 0.28), (0.18, 0.24), (0.55, 1.00), (0, 3),   (0.38, 0.50)),
+    "twin":      _Proportions((0.110, 0.145), (0.20, 0.28), (0.27, 0.35), (0.16, 0.23), (0.40, 0.70), (0, 5),   (0.36, 0.52)),
+    "commuter":  _Proportions((0.082, 0.125), (0.11, 0.16), (0.34, 0.42), (0.10, 0.14), (0.45, 0.70), (1, 6),   (0.26, 0.36)),
+    "transport": _Proportions((0.105, 0.150), (0.10, 0.15), (0.31, 0.38), (0.13, 0.18), (0.40, 0.60), (0, 9),   (0.38, 0.54)),
+    "small jet": _Proportions((0.100, 0.125), (0.18, 0.25), (0.38, 0.46), (0.16, 0.21), (0.30, 0.45), (2, 16),  (0.36, 0.45)),
+    "business":  _Proportions((0.088, 0.130), (0.15, 0.22), (0.34, 0.44), (0.18, 0.26), (0.20, 0.35), (20, 37), (0.32, 0.42)),
+    "regional":  _Proportions((0.072, 0.100), (0.09, 0.13), (0.40, 0.48), (0.14, 0.20), (0.18, 0.28), (25, 34), (0.24, 0.32)),
+    "airliner":  _Proportions((0.085, 0.115), (0.09, 0.13), (0.31, 0.38), (0.16, 0.21), (0.15, 0.24), (26, 30), (0.31, 0.39)),
+    "wide body": _Proportions((0.086, 0.105), (0.09, 0.13), (0.28, 0.35), (0.18, 0.24), (0.10, 0.22), (32, 41), (0.29, 0.37)),
+    "airlifter": _Proportions((0.095, 0.135), (0.10, 0.14), (0.26, 0.33), (0.18, 0.24), (0.22, 0.38), (25, 34), (0.28, 0.40)),
+    "bomber":    _Proportions((0.060, 0.088), (0.09, 0.15), (0.20, 0.33), (0.17, 0.24), (0.25, 0.42), (35, 39), (0.30, 0.36)),
+    "trainer":   _Proportions((0.100, 0.150), (0.25, 0.36), (0.38, 0.48), (0.18, 0.26), (0.35, 0.60), (2, 26),  (0.32, 0.42)),
+    "fighter":   _Proportions((0.110, 0.210), (0.36, 0.46), (0.40, 0.52), (0.26, 0.38), (0.15, 0.36), (26, 50), (0.33, 0.48)),
+    "swing":     _Proportions((0.090, 0.190), (0.30, 0.42), (0.32, 0.46), (0.26, 0.36), (0.14, 0.25), (55, 68), (0.30, 0.46)),
+    "delta":     _Proportions((0.095, 0.150), (0.30, 0.40), (0.33, 0.44), (0.44, 0.56), (0.03, 0.12), (52, 62), (0.00, 0.00)),
+}
 # fmt: on
+_POINTED = ("trainer", "fighter", "swing", "delta")
+_WING_STRIPS = (0, 0.12, 0.7, 1)  # the leading edge, the wing box and the flaps
 
 
 @dataclass(frozen=True)
 class Airframe:
-    """One aircraft's faces, in the order to paint them."""
+    """One aircraft, centred on the origin with its nose towards +x."""
 
-    family: Family
+    type: AircraftType
+    parts: list[tuple[Part, Solid]]
+    shaded: list[tuple[Solid, Solid]]
+    """Each flat part, with a part that may throw a shadow on it."""
     length_m: float
-    faces: list[Face]
+    span_m: float
+
+
+@cache
+def types_of(kind: Kind) -> list[AircraftType]:
+    with (files(__package__) / "types.csv").open() as table:
+        return [
+            AircraftType.model_validate(row) for row in csv.DictReader(table) if row["kind"] == kind
+        ]
+
+
+def pick_type(kind: Kind, rng: np.random.Generator) -> AircraftType:
+    """Return a type of that kind, as often as such a type is seen."""
+    odds = np.cumsum([each.weight for each in types_of(kind)])
+    return types_of(kind)[np.searchsorted(odds, rng.random() * odds[-1])]
+
+
+def build_airframe(spec: AircraftType, rng: np.random.Generator) -> Airframe:
+    family, length = _family(spec, rng), spec.length_m
+    shape = _Shape(spec, family, *(rng.uniform(*each) for each in _PROPORTIONS[family]))
+    fuselage, glass = _fuselage(shape, rng)
+    wing = _wing(shape, rng)
+    tailplanes, fins = _tail(shape, rng)
+    paired: list[tuple[Part, Solid]] = [
+        ("wing", wing),
+        *(("tailplane", each) for each in tailplanes),
+    ]
+    paired += _engines(shape, wing, rng)
+    if spec.tip_tanks or (spec.kind == "fighter" and rng.random() < 0.4):
+        x, y, z = _leading_edge(wing, 1 if spec.tip_tanks else rng.uniform(0.3, 1))
+        along = x + np.array([0.11, 0.03, -0.08, -0.15]) * length
+        radii = np.array([0.2, 1, 1, 0.2]) * length * rng.uniform(0.008, 0.02)
+        paired.append(("store", tube(along, radii, y, [z - 0.3] * 4, sides=2)))
+    parts: list[tuple[Part, Solid]] = [("fuselage", fuselage), ("glass", glass)]
+    parts += [("fin", fin) for fin in fins]
+    parts += [(name, side) for name, solid in paired for side in (solid, solid.mirrored)]
+    if spec.propeller and spec.engines_at == "nose":
+        parts.append(("propeller", _propeller(length * 0.48, 0, shape.axis_m, 0.95, rng)))
+    shaded = [(side, fuselage) for side in (wing, wing.mirrored) if spec.wing != "high"]
+    shaded += [(side, fins[0]) for each in tailplanes[:1] for side in (each, each.mirrored)]
+    points = np.concatenate([solid.hull for _, solid in parts])
+    return Airframe(spec, parts, shaded, *np.ptp(points[:, :2], axis=0))
+
+
+class _Shape(NamedTuple):
+    """A type, and the proportions that were drawn for it."""
+
+    spec: AircraftType
+    family: str
+    width: float
+    nose: float
+    root_at: float
+    root_chord: float
+    taper: float
+    sweep_deg: float
+    tail_span: float
 
     @property
-    def points(self) -> Floats:
-        return np.concatenate([face for _, face in self.faces])
+    def radius_m(self) -> float:
+        return self.width * self.spec.length_m / 2
+
+    @property
+    def axis_m(self) -> float:
+        """The height of the fuselage's axis."""
+        return min(self.radius_m, self.spec.length_m * 0.06) * 1.5 + 0.4
+
+    def x(self, share: Share) -> Share:
+        """Return the place that is this share of the length behind the nose."""
+        return (0.5 - share) * self.spec.length_m
 
 
-def pick_family(rng: np.random.Generator) -> Family:
-    return FAMILIES[rng.choice(len(FAMILIES), p=[family.frequency for family in FAMILIES])]
+def _family(spec: AircraftType, rng: np.random.Generator) -> str:
+    if spec.propeller:
+        if spec.kind == "military_large":
+            return "bomber" if spec.planform == "swept" else "transport"
+        if spec.length_m >= 18:
+            return "commuter"
+        return "twin" if spec.engines > 1 or spec.length_m > 12 else "light"
+    if spec.kind == "business_jet":
+        return "small jet" if spec.planform == "straight" else "business"
+    if spec.kind == "fighter" or (
+        spec.span_m < 0.82 * spec.length_m and spec.engines_at in ("fuselage", "tail")
+    ):
+        if spec.planform == "straight" and spec.span_m > 0.7 * spec.length_m:
+            return "trainer"
+        if spec.tail == "none" or (spec.canards and spec.planform == "delta"):
+            return "delta"
+        return "swing" if spec.planform == "swing" or rng.random() < 0.12 else "fighter"
+    if spec.engines_at == "hips":
+        return "regional"
+    if spec.kind == "military_large" and (spec.engines > 2 or spec.engines_at != "wings"):
+        return "airlifter" if spec.wing == "high" and spec.engines == 4 else "bomber"
+    return "wide body" if spec.kind == "wide_body" else "airliner"
 
 
-def design(family: Family, rng: np.random.Generator) -> Airframe:
-    """Make up one aircraft of a family."""
-    radius = rng.uniform(*family.girth) / 2
-    high_wing = rng.random() < family.high_wing
-    body_z = min(radius * 2, 0.11)
-    sweep = np.radians(rng.uniform(*family.sweep_deg))
-    wings = _wings(family, radius, body_z * (1.3 if high_wing else 0.8), sweep, rng)
-    body = _body(family, radius, body_z, rng)
-    if family.rear_engines:
-        pod = _pod(
-            rng.uniform(0.66, 0.75), radius * 1.7, body_z, rng.uniform(0.11, 0.17), radius / 2
+def _fuselage(shape: _Shape, rng: np.random.Generator) -> tuple[Solid, Solid]:
+    """Return the body, and its windscreen or canopy."""
+    nose, pointed, small = shape.nose, shape.family in _POINTED, shape.family in ("light", "twin")
+    waist = rng.uniform(0.4, 0.55) if small else rng.uniform(0.66, 0.8)
+    end = rng.uniform(0.45, 0.85) if pointed else rng.uniform(0.12, 0.28)
+    along = np.array([0, nose * 0.18, nose * 0.55, nose, (nose + waist) / 2, waist, 0.87, 0.98])
+    front = (0.03, 0.27, 0.5) if pointed else (0.3, 0.62, 0.85) if small else (0.14, 0.52, 0.86)
+    radii = np.array([*front, rng.uniform(0.6, 1) if pointed else 1, 1, 1, 0, end])
+    radii[6] = np.interp(0.87, along[[5, 7]], [1, end]) * (0.9 if small else 1.12)
+    radii *= shape.radius_m
+    tall = min(1.1, 0.06 * shape.spec.length_m / shape.radius_m) if pointed else 1.05
+    heights = shape.axis_m + (shape.radius_m - radii) * np.where(along > waist, 0.7, -0.2) * (
+        not pointed
+    )
+    span = nose * np.array(
+        (0.4, 0.6, 0.95) if pointed else (0.85, 1.05, 1.3) if small else (0.3, 0.38, 0.46)
+    )
+    girth = np.interp(span, along, radii)
+    top = np.interp(span, along, heights) + girth * tall * 0.75
+    return (
+        tube(shape.x(along), radii, 0, heights, tall),
+        tube(shape.x(span), girth * [0.4, 0.62, 0.5], 0, top, sides=2),
+    )
+
+
+def _wing(shape: _Shape, rng: np.random.Generator) -> Solid:
+    length, radius, sweep = shape.spec.length_m, shape.radius_m, np.radians(shape.sweep_deg)
+    root, chord = shape.x(shape.root_at), shape.root_chord * length
+    tip_chord, high = chord * shape.taper, shape.spec.wing == "high"
+    reach = shape.spec.span_m / 2 - radius
+    if shape.family in _POINTED[1:]:  # a wing that is swept further back is shorter
+        reach = min(reach, (root + length * 0.42 - tip_chord) / np.tan(sweep))
+    setback = min(reach * np.tan(sweep), root + length * 0.45 - tip_chord)
+    kink = rng.uniform(0.25, 0.42)
+    shares = np.array([0, kink, (1 + kink) / 2, 0.97, 1])
+    chords = chord + (tip_chord - chord) * shares
+    if sweep > 0.3 and shape.family not in (*_POINTED, "bomber", "airlifter"):
+        # An airliner's trailing edge runs straight out to a kink, and only then sweeps back.
+        at_kink = max(chord - setback * kink * rng.uniform(0.8, 1), tip_chord * 1.6)
+        chords[1:] = np.interp(shares[1:], [kink, 1], [at_kink, tip_chord])
+    elif sweep < 0.15 and rng.random() < 0.6:
+        chords[1:] = np.interp(shares[1:], [kink, 1], [chord, tip_chord])
+    x = root - setback * shares - (chords[0] - chords) * (0.25 if sweep < 0.15 else 0)
+    x[-1] -= chords[-1] * 0.3
+    chords[-1] *= 0.65
+    y = radius + reach * shares
+    y[0] = 0 if high else radius * 0.85
+    dihedral = (
+        rng.uniform(-0.05, 0.03) if high or shape.family in _POINTED else rng.uniform(0.06, 0.12)
+    )
+    level = shape.axis_m + radius * (1.08 if high else -0.55) * (
+        0.4 if shape.family in _POINTED else 1
+    )
+    return aerofoil(
+        np.column_stack([x, y, level + dihedral * reach * shares]), chords, _WING_STRIPS
+    )
+
+
+def _leading_edge(wing: Solid, share: float) -> Floats:
+    edge = np.vstack([wing.faces[:, 0, 0], wing.faces[-1, 0, 1]])
+    return np.array([np.interp(share * edge[-1, 1], edge[:, 1], axis) for axis in edge.T])
+
+
+def _tail(shape: _Shape, rng: np.random.Generator) -> tuple[list[Solid], list[Solid]]:
+    """Return one side's tailplane, canard and strake, as it has them, and the fins."""
+    spec, length, pointed = shape.spec, shape.spec.length_m, shape.family in _POINTED
+    straight = shape.sweep_deg < 12
+    top = shape.axis_m + shape.radius_m * 0.5 + length * rng.uniform(0.13, 0.19)
+    chord = length * (rng.uniform(0.15, 0.2) if pointed else rng.uniform(0.09, 0.135))
+    tip_chord = chord * (rng.uniform(0.5, 0.85) if straight else rng.uniform(0.28, 0.42))
+    half_span = shape.tail_span * length / 2
+    setback = half_span * np.tan(np.radians(min(shape.sweep_deg + rng.uniform(3, 9), 50)))
+    root = shape.x(rng.uniform(0.94 if straight else 0.98, 1)) + max(chord, setback + tip_chord)
+    base = shape.axis_m + shape.radius_m * (0 if pointed else 0.6)
+    z = {"T-tail": top, "cruciform": (top + base) / 2}.get(spec.tail, base)
+    planes = []
+    if half_span:
+        planes.append(
+            aerofoil(
+                [[root, 0, z], [root - setback, half_span, z]], [chord, tip_chord], (0, 0.65, 1)
+            )
         )
-        body += _both_sides("engine", pod)
-    tailplane, fin = _tail(family, body_z, sweep, rng)
-    middle = body + wings if high_wing else wings + body
-    faces = middle + tailplane if family.rear_engines else tailplane + middle
-    length_m = rng.uniform(*family.length_m)
-    return Airframe(family, length_m, [*faces, *_pattern(faces, rng.spawn(1)[0]), fin])
-
-
-def _pattern(faces: list[Face], rng: np.random.Generator) -> list[Face]:
-    """Return patches of camouflage or of a second colour, which few liveries paint."""
-    painted = [face for surface, face in faces if surface in ("wing", "crown")]
-    patches: list[Face] = []
-    for index in rng.integers(len(painted), size=rng.integers(3, 10)):
-        face, shrink = painted[index], rng.uniform(0.3, 0.6)
-        patches.append(("pattern", face * shrink + face[rng.integers(len(face))] * (1 - shrink)))
-    return patches
-
-
-def _both_sides(surface: Surface, face: Floats) -> list[Face]:
-    return [(surface, face), (surface, face * [1, -1, 1])]
-
-
-def _flat(points: list[tuple[float, float]] | Floats, z: float) -> Floats:
-    return np.column_stack([points, np.full(len(points), z)])
-
-
-def _pod(x: float, y: float, z: float, length: float, radius: float) -> Floats:
-    along, across = np.array([[0, 0.65, 1, 1, 0.65, 0], [1, 1, 0.5, -0.5, -1, -1]])
-    return _flat(np.column_stack([x + along * length, y + across * radius]), z)
-
-
-def _wings(
-    family: Family, radius: float, z: float, sweep: float, rng: np.random.Generator
-) -> list[Face]:
-    half_span = rng.uniform(*family.span) / 2
-    root, chord = rng.uniform(*family.root_at), rng.uniform(*family.root_chord)
-    tip_chord = rng.uniform(*family.tip_chord)
-    tip = min(root + (half_span - radius) * np.tan(sweep), 0.97 - tip_chord)
-    kink = rng.uniform(0.25, 0.4)
-    straight_edge = (root + chord) * (1 - kink) + (tip + tip_chord) * kink
-    kink_x = min(straight_edge, root + chord + rng.uniform(0, 0.03))
-    edges = [(root, 0), (root, radius), (tip, half_span), (tip + tip_chord, half_span)]
-    edges += [
-        (kink_x, radius + kink * (half_span - radius)),
-        (root + chord, radius),
-        (root + chord, 0),
+    if spec.canards or (pointed and rng.random() < 0.5):
+        front = shape.x(shape.root_at - rng.uniform(0.12, 0.22))
+        out = shape.radius_m * rng.uniform(1.1, 2.6 if spec.canards else 1.6)
+        back = length * (0.08 if spec.canards else 0.24)
+        edge = [[front, 0, shape.axis_m], [front - back, out, shape.axis_m]]
+        planes.append(aerofoil(edge, [back * 1.2, back * 0.3]))
+    apart = shape.radius_m * 0.8 if pointed else half_span * 0.9
+    xs = shape.x(np.array([rng.uniform(0.72, 0.8), 0.91, 0.99, 0.96]))
+    fins = [
+        plate(
+            np.column_stack(
+                [xs, np.array([1, 1.15, 1.15, 1]) * y + [0.02, 0, 0, -0.02], [base, top, top, base]]
+            )
+        )
+        for y in ([apart, -apart] if spec.fins == 2 else [0])
     ]
-    wing = _flat(edges, z)
-    wing[2:4, 2] += rng.uniform(0, 0.035)
-
-    faces: list[Face] = []
-    pairs = rng.choice(family.wing_engines) // 2
-    inner = rng.uniform(0.22, 0.32)
-    length = rng.uniform(0.08, 0.12) if sweep > 0.25 else rng.uniform(0.12, 0.19)
-    pod_radius = radius * rng.uniform(0.45, 0.65) * (0.75 if pairs == 2 else 1)
-    for share in (inner, inner * 2.1)[:pairs]:
-        x, y, _ = wing[1] + share * (wing[2] - wing[1])
-        faces += _both_sides("engine", _pod(x - 0.75 * length, y, z * 0.6, length, pod_radius))
-    faces += _both_sides("wing", wing)
-    panel = wing[1:6]
-    if rng.random() < 0.6:
-        shrink = rng.uniform(0.55, 0.85)
-        faces += _both_sides("panel", panel * shrink + panel.mean(axis=0) * (1 - shrink))
-    return faces
+    return planes, fins
 
 
-def _body(family: Family, radius: float, z: float, rng: np.random.Generator) -> list[Face]:
-    nose = family.nose * rng.uniform(0.8, 1.3)
-    pointed = family.nose > 0.3
-    waist = rng.uniform(0.38, 0.5) if family.name == "light" else rng.uniform(0.66, 0.8)
-    end = rng.uniform(0.5, 0.8) if pointed else rng.uniform(0.12, 0.3)
-    along = np.array([0, nose * 0.2, nose * 0.55, nose, waist, rng.uniform(0.95, 1)])
-    across = radius * np.array([0.12, *((0.3, 0.5) if pointed else (0.5, 0.85)), 1, 1, end])
-    side = np.column_stack([along, across])
-    body = _flat(np.concatenate([side, side[::-1] * [1, -1]]), z)
-    crown = body * [0.96, rng.uniform(0.45, 0.75), 1.25] + [0.02, 0, 0]
-    canopy = 0.12 if pointed else 0.06 if family.name == "light" else 0.012
-    glass = _pod(nose * (1.2 if family.name == "light" else 0.4), 0, z * 1.2, canopy, radius * 0.45)
-    rump = body[4:8].copy()
-    rump[[0, 3]] += (rump[[1, 2]] - rump[[0, 3]]) * rng.uniform(0, 0.6)
-    tip = np.concatenate([body[:3], body[-3:]])
-    return [("body", body), ("crown", crown), ("nose", tip), ("rump", rump), ("glass", glass)]
+def _engines(shape: _Shape, wing: Solid, rng: np.random.Generator) -> list[tuple[Part, Solid]]:
+    """Return one side's nacelles, and their propellers."""
+    spec, length, radius = shape.spec, shape.spec.length_m, shape.radius_m
+    profile = np.array([0, 0.2, 0.65, 1])
+    if spec.engines_at == "hips" or (spec.kind == "business_jet" and spec.engines > 1):
+        girth = radius * rng.uniform(0.42, 0.6)
+        along = shape.x(
+            rng.uniform(0.62, 0.7)
+            + (shape.family == "regional") * 0.05
+            + profile * rng.uniform(0.11, 0.18)
+        )
+        radii = girth * np.array([0.85, 1, 1, 0.6])
+        return [
+            (
+                "engine",
+                tube(
+                    along, radii, radius + girth * 0.9, [shape.axis_m + radius * 0.5] * 4, sides=3
+                ),
+            )
+        ]
+    if spec.engines_at != "wings":
+        return []
+    pairs, parts = min(spec.engines // 2, 2), list[tuple[Part, Solid]]()
+    inner = rng.uniform(0.25, 0.33) if spec.propeller or pairs == 2 else rng.uniform(0.29, 0.35)
+    size = length * (
+        rng.uniform(0.2, 0.3)
+        if shape.family == "twin"
+        else rng.uniform(0.15, 0.2)
+        if spec.propeller
+        else rng.uniform(0.095, 0.13)
+    )
+    girth = (
+        radius
+        * rng.uniform(0.48, 0.64)
+        * (0.75 if pairs == 2 or (spec.propeller and length > 18) else 1)
+    )
+    for share in (inner, inner * rng.uniform(1.8, 2.2))[:pairs]:
+        x, y, z = _leading_edge(wing, share)
+        front = x + size * (0.55 if spec.propeller else 0.85)
+        z += girth * (0.3 if spec.propeller and spec.wing != "high" else -1.1)
+        radii = girth * np.array([0.45 if spec.propeller else 0.9, 1, 1, 0.5])
+        parts.append(
+            ("engine", tube(front - profile * size, radii, y, [max(z, girth)] * 4, sides=3))
+        )
+        if spec.propeller:
+            parts.append(("propeller", _propeller(front, y, z, min(length * 0.09, 2), rng)))
+    return parts
 
 
-def _tail(
-    family: Family, z: float, wing_sweep: float, rng: np.random.Generator
-) -> tuple[list[Face], Face]:
-    half_span = rng.uniform(*family.tail_span) / 2
-    chord = rng.uniform(0.14, 0.2) if family.nose > 0.3 else rng.uniform(0.08, 0.125)
-    tip_chord = chord * rng.uniform(0.3, 0.5 if wing_sweep > 0.25 else 0.8)
-    setback = half_span * np.tan(min(wing_sweep + rng.uniform(0.05, 0.2), 0.9))
-    root = rng.uniform(0.97, 1.01) - max(chord, setback + tip_chord)
-    top = z + rng.uniform(0.11, 0.19)
-    on_fin = family.rear_engines or rng.random() < family.high_wing / 2
-    tip = root + setback
-    edges = [(root, 0), (tip, half_span), (tip + tip_chord, half_span), (root + chord, 0)]
-    fin = np.array([[0.78, 0, z], [0.92, 0.006, top], [0.99, 0, top], [0.96, -0.012, z]])
-    return _both_sides("wing", _flat(edges, top if on_fin else z)), ("fin", fin)
+def _propeller(x: float, y: float, z: float, radius: float, rng: np.random.Generator) -> Solid:
+    reach = radius * rng.uniform(0.3, 1)
+    return plate(
+        [[x, y - reach, z], [x, y + reach, z], [x - 0.05, y + reach, z], [x - 0.05, y - reach, z]]
+    )

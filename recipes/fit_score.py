@@ -1,0 +1,84 @@
+"""Fit a model's score and threshold on the validation splits: fit_score.py EVAL_DIR MODEL_DIR."""
+
+import json
+import math
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from planespotter.detection.proposals import propose
+from planespotter.detection.pyramid import Pyramid
+from planespotter.detection.verification import verify
+from planespotter.evaluation.metrics import match
+from planespotter.geo.nms import suppress
+from planespotter.model.calibration import fit_logistic, sigmoid
+from planespotter.model.detector import Detector
+from planespotter.model.folder import write_description
+from planespotter.model.loading import load_detector
+from planespotter.raster.patches import Patch
+from planespotter.schemas.arrays import Boxes, Floats, Mask, Pixels
+from planespotter.schemas.model import ScoreWeights
+from planespotter.schemas.options import DEFAULT_TILE_PX
+
+AIRPORTS = ("airbus", "hrplanes", "nwpu", "rsod", "simd")
+PARTLY_LABELLED = "simd"  # and loosely, so only its aircraft are used, matched at a lower IoU
+EMPTY = ("ground", "sea", "naip-background")
+EMPTY_WEIGHT = 10  # an archive is nearly all such ground
+PRIOR = ScoreWeights(proposer=0.5, screener=0, verifier=1, blur=0, oversize=-4, bias=-4)
+THRESHOLD_STEP, LEAST_THRESHOLD = 0.05, 0.3
+
+
+def images(folder: Path) -> Iterator[tuple[Pixels, float, Boxes]]:
+    coco = json.loads((folder / "annotations.json").read_text())
+    for image in (each for each in coco["images"] if each["split"] == "val"):
+        labels = [each["bbox"] for each in coco["annotations"] if each["image_id"] == image["id"]]
+        truth = np.array(labels, float).reshape(-1, 4)
+        truth[:, 2:] += truth[:, :2]
+        pixels = cv2.imread(str(folder / "images" / image["file_name"]), cv2.IMREAD_COLOR_RGB)
+        yield np.asarray(pixels), image["gsd"], truth
+
+
+def examples(detector: Detector, folder: Path) -> Iterator[tuple[Floats, Mask]]:
+    """Yield each image's detections' features, and which are right."""
+    model, partly = detector.description, folder.name == PARTLY_LABELLED
+    for pixels, gsd_m, truth in images(folder):
+        step = 2 ** model.halvings(gsd_m)
+        base = Patch.whole(pixels).coarser(step) if step > 1 else Patch.whole(pixels)
+        pyramid = Pyramid.over(base, gsd_m * step, model)
+        candidates = propose(detector, pyramid, base.rect, DEFAULT_TILE_PX)
+        found, features = verify(detector, pyramid, candidates)
+        kept = suppress(found["box"], found["score"])
+        boxes = (found["box"][kept] * step).clip(0, pixels.shape[1::-1] * 2)
+        hits = match(boxes, found["score"][kept], truth, [0.3 if partly else 0.5])[:, 0] >= 0
+        used = hits if partly else np.s_[:]
+        yield features[kept][used], hits[used]
+
+
+def main(data: Path, folder: Path) -> None:
+    detector = load_detector(folder)
+    rows = [
+        (features, hits, np.full(len(hits), name in EMPTY))
+        for name in (*AIRPORTS, *EMPTY)
+        for features, hits in examples(detector, data / name)
+    ]
+    features, hits, empty = map(np.concatenate, zip(*rows, strict=True))
+    prior = PRIOR.model_dump()
+    fit = fit_logistic(
+        features, hits, np.array([*prior.values()]), np.where(empty, EMPTY_WEIGHT, 1)
+    ).round(2)
+    worst = np.sort(sigmoid(features[empty] @ fit))[::-1][:5]
+    above = (math.floor(worst[0] / THRESHOLD_STEP) + 1) * THRESHOLD_STEP
+    fitted = {
+        "score_weights": ScoreWeights(**dict(zip(prior, fit.tolist(), strict=True))),
+        "calibration": (1.0, 0.0),
+        "threshold": round(max(above, LEAST_THRESHOLD), 2),
+    }
+    write_description(folder, detector.description.model_copy(update=fitted))
+    print(f"{fitted}\nThe highest scores on empty ground: {worst.round(2)}")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
