@@ -1,5 +1,5 @@
-# One image for Dataflow's workers and for the Flex Template's launcher. From the project's root:
-#   docker build -f deploy/Dockerfile --build-arg GPU=1 -t IMAGE .
+# The image of Dataflow's workers. Without GPU=1 it is also the Flex Template's launcher.
+#   docker build --platform linux/amd64 -f deploy/Dockerfile --build-arg GPU=1 -t IMAGE .
 FROM python:3.11-slim
 ARG GPU=0
 
@@ -15,8 +15,11 @@ RUN apt-get update && apt-get install -y --no-install-recommends libexpat1 \
 WORKDIR /app
 COPY pyproject.toml setup.py README.md LICENSE requirements-dev.txt source/
 COPY planespotter source/planespotter
-RUN pip install --no-cache-dir -c source/requirements-dev.txt "./source[dataflow]" \
-        $([ "$GPU" = 1 ] && echo "tensorflow[and-cuda]") \
+# Only what a job needs. TensorFlow runs GPUs, and model folders that have no LiteRT form.
+RUN pip install --no-cache-dir -c source/requirements-dev.txt \
+        -r source/planespotter/pipeline/worker-requirements.txt s3fs adlfs onnxruntime \
+        $([ "$GPU" = 1 ] && echo "tensorflow[and-cuda]" || echo tensorflow) \
+    && pip install --no-cache-dir --no-deps ./source \
     && rm -rf source
 COPY deploy/template.py .
 

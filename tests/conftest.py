@@ -1,7 +1,12 @@
 import os
 
-# Set before any of Google's libraries load, so that none probes the cloud metadata address.
+# Set before any cloud library loads, so that none probes the cloud metadata address.
 os.environ |= {"NO_GCE_CHECK": "true", "CPL_GCE_SKIP": "YES", "NO_PROXY": "127.0.0.1"}
+os.environ |= {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_ACCESS_KEY_ID": "test",
+    "AWS_SECRET_ACCESS_KEY": "test",
+}
 
 import threading
 from functools import partial
@@ -12,14 +17,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 from RangeHTTPServer import RangeRequestHandler
 
-from planespotter.model import runtime
+from planespotter.model import machine
 from planespotter.model.folder import SHIPPED_MODEL
-from planespotter.model.saved import load_detector
-from planespotter.storage import uris
+from planespotter.model.loading import load_detector
+from planespotter.storage import stores
 from planespotter.training.synthetic.airport import draw_airport, write_airport
 from tests.kit import buckets
 
-runtime.configure()
+machine.configure_tensorflow()
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -57,7 +62,10 @@ def airport_file(airport, tmp_path_factory):
 
 @pytest.fixture
 def web(tmp_path):
-    """Serve `tmp_path` on loopback, with range reads. `requests` lists each path and range."""
+    """Serve `tmp_path` on loopback, with range reads. `requests` lists each path and range.
+
+    Give a raster's address a query: rasterio holds the GIL while it asks for sidecars.
+    """
 
     class Handler(RangeRequestHandler):
         def log_request(self, *_):
@@ -79,5 +87,15 @@ def gcs(monkeypatch):
     """An empty gs://bucket, for this process and its children."""
     with buckets.serving() as proxy:
         monkeypatch.setenv("STORAGE_EMULATOR_HOST", proxy.url)
-        proxy.files = uris.filesystem("gs://")
+        proxy.files = stores.filesystem("gs://")
+        yield proxy
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    """An empty s3://bucket on a real server, behind the same kind of proxy."""
+    with buckets.serving_s3() as proxy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
+        proxy.files = stores.filesystem("s3://")
+        proxy.files.mkdir(buckets.BUCKET)
         yield proxy

@@ -12,12 +12,13 @@ from dataclasses import dataclass, replace
 from planespotter.catalog.dates import parse_timing
 from planespotter.schemas.errors import SceneError, UsageError
 from planespotter.schemas.records import Scene, Timing
-from planespotter.storage import uris
+from planespotter.storage import stores, uris
 
 # What a header may say, once its case, its punctuation and any unit in brackets are dropped.
 _HEADERS = {
     "scene": r"(scene|file|image)( ?(name|path|id))?|path|ur[il]",
-    "acquired": r"(date )?acquired( (at|on|date|time|utc))*|(acquisition |acq |capture )?date( ?time)?( utc)?|timestamp",
+    "acquired": r"(date )?acquired( (at|on|date|time|utc))*"
+    r"|(acquisition |acq |capture )?date( ?time)?( utc)?|timestamp",
     "time": r"(acquisition |acq |capture )?time( utc)?",
     "acquisition": r"(acquisition|strip)( (id|name))?",
 }
@@ -37,7 +38,7 @@ class DateRow:
 
 def read_date_table(file: str) -> list[DateRow]:
     try:
-        lines = io.StringIO(uris.read_text(file), newline=None).read().splitlines()
+        lines = io.StringIO(stores.read_text(file), newline=None).read().splitlines()
     except SceneError as error:
         raise UsageError(f"{file}: {error}") from None
     for skipped, line in enumerate(lines[:100]):
@@ -115,13 +116,15 @@ def apply_dates(
         matches = {name for name in alike if name.endswith(tuple(keys))} or alike
         if len(matches) > 1 and strict:
             raise UsageError(
-                f"{row.table}: line {row.line}: {len(matches)} scenes are called {row.scene}. Give its path."
+                f"{row.table}: line {row.line}: {len(matches)} scenes are called {row.scene}. "
+                "Give its path."
             )
         if len(matches) != 1:
             unused.append(row)
         elif chosen.setdefault(min(matches), row.timing) != row.timing and strict:
             raise UsageError(
-                f"{row.table}: line {row.line}: an earlier line gives this scene another date or acquisition."
+                f"{row.table}: line {row.line}: "
+                "an earlier line gives this scene another date or acquisition."
             )
     if strict and not chosen:
         raise UsageError(f"{rows[0].table}: none of its rows names one of the input scenes.")

@@ -17,7 +17,8 @@ from planespotter.storage import uris
 _EARLIEST_YEAR = 1971  # GDAL reports a date that it cannot parse as 1970
 _STAMP = re.compile(
     r"(?<![0-9a-zA-Z])(?P<date>(?:19|20)\d\d(?P<gap>[-_.]?)\d\d(?P=gap)\d\d)"
-    r"(?:[T_ -]?(?P<time>\d\d(?P<colon>[-:._h]?)\d\d(?:(?P=colon)\d\d)?)(?:\.\d+)?(?:Z|UTC)?)?(?![0-9a-zA-Z])"
+    r"(?:[T_ -]?(?P<time>\d\d(?P<colon>[-:._h]?)\d\d(?:(?P=colon)\d\d)?)(?:\.\d+)?(?:Z|UTC)?)?"
+    r"(?![0-9a-zA-Z])"
 )
 
 

@@ -15,10 +15,9 @@ from planespotter.catalog.inventory import Inventory
 from planespotter.catalog.vendors import Rendition, recognise
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.records import Scene, Timing
-from planespotter.storage import uris
+from planespotter.storage import stores, uris
 
 _MOST_BETTER_RENDITIONS = 64
-_SIDECARS_AT_ONCE = 32
 _BROWSE = re.compile(
     r"(?<![a-z])(browse|preview|thumb(nail)?|quicklook|icon|layout|200(?=\.))(?![a-z]).*(jpe?g|png)$",
     re.I,
@@ -28,12 +27,21 @@ _BROWSE = re.compile(
 def sort_out(scenes: Sequence[Scene], folders: Inventory) -> list[Scene]:
     """Add what each scene's name and neighbours say. Nothing is read."""
     renditions = [None if scene.refusal else recognise(scene.uri) for scene in scenes]
-    products = defaultdict(list)
+    products, tiles = defaultdict(list), defaultdict(list)
     for scene, rendition in zip(scenes, renditions, strict=True):
         if rendition and rendition.rank is not None:
             products[rendition.product].append((rendition.rank, scene.uri))
+            tiles[rendition.product, _tile(scene)].append((rendition.rank, scene.uri))
     for members in products.values():
         members.sort()
+
+    def rivals(scene: Scene, rendition: Rendition) -> list[tuple[tuple[int | str, ...], str]]:
+        """The same tile of another rendition is the likeliest to cover it."""
+        twins, others = tiles[rendition.product, _tile(scene)], products[rendition.product]
+        return list(
+            dict.fromkeys(twins[:_MOST_BETTER_RENDITIONS] + others[:_MOST_BETTER_RENDITIONS])
+        )
+
     images = defaultdict(list)
     for scene in scenes:
         if not _BROWSE.search(uris.base_name(scene.name)):
@@ -46,11 +54,16 @@ def sort_out(scenes: Sequence[Scene], folders: Inventory) -> list[Scene]:
             ),
         )
         if _BROWSE.search(uris.base_name(scene.name))
-        else _in_delivery(scene, rendition, products[rendition.product], folders)
+        else _in_delivery(scene, rendition, rivals(scene, rendition), folders)
         if rendition
         else _alone(scene, folders)
         for scene, rendition in zip(scenes, renditions, strict=True)
     ]
+
+
+def _tile(scene: Scene) -> str | None:
+    found = re.search(r"_R\d+C\d+", uris.base_name(scene.uri))
+    return found[0] if found else None
 
 
 def _in_delivery(
@@ -63,7 +76,7 @@ def _in_delivery(
         return replace(
             scene, refusal=("unsuitable", "not imagery: it is one of a delivery's masks.")
         )
-    better = [uri for rank, uri in product[:_MOST_BETTER_RENDITIONS] if rank < rendition.rank]
+    better = [uri for rank, uri in product if rank < rendition.rank]
     masks = (folders.find(scene.uri, pattern) for pattern in rendition.cloud_masks)
     return replace(
         scene,
@@ -86,9 +99,9 @@ def _alone(scene: Scene, folders: Inventory) -> Scene:
 
 
 def read_sidecars(scenes: Sequence[Scene]) -> list[Scene]:
-    """Complete each scene's timing from its sidecar. Each is read once, side by side with others."""
+    """Complete each scene's timing from its sidecar. Each is read once, in parallel."""
     sidecars = list({scene.sidecar for scene in scenes if scene.sidecar})
-    with ThreadPoolExecutor(_SIDECARS_AT_ONCE) as pool:
+    with ThreadPoolExecutor(stores.REQUESTS_AT_ONCE) as pool:
         timings = dict(zip(sidecars, pool.map(_timing_in, sidecars), strict=True))
     return [
         replace(scene, timing=scene.timing.completed_by(timings[scene.sidecar]), sidecar=None)
@@ -101,6 +114,6 @@ def read_sidecars(scenes: Sequence[Scene]) -> list[Scene]:
 def _timing_in(sidecar: str) -> Timing:
     with suppress(SceneError, ValueError, KeyError, TypeError, AttributeError):
         if uris.suffix(sidecar) == ".imd":
-            return timing_from_imd(uris.read_text(sidecar))
-        return timing_from_properties(json.loads(uris.read_text(sidecar))["properties"])
+            return timing_from_imd(stores.read_text(sidecar))
+        return timing_from_properties(json.loads(stores.read_text(sidecar))["properties"])
     return Timing()

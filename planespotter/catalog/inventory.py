@@ -6,33 +6,52 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from planespotter.storage import uris
+from planespotter.storage import stores, uris
 
 _SIDECAR_ENDING = re.compile(r"(_rpc\.txt|(\.\w+)?\.(aux\.xml|aux|msk|ovr|prj|xml)|\.\w+)$")
 
 
 class Inventory:
-    """A cache of folder listings. A web server cannot be listed, so its scenes have no neighbours."""
+    """A cache of folder listings. Scenes on a web server, which has none, stand alone."""
 
     def __init__(self) -> None:
         self._folders: dict[str, dict[str, tuple[int, str] | None]] = {}
         self._families: dict[str, dict[str, list[str]]] = {}
         self._sorted: dict[str, list[str]] = {}
         self._subfolders: dict[str, list[str]] = {}
+        self._web: dict[str, tuple[int, str] | None] = {}
         self._digests: dict[tuple[str, str], str] = {}
 
     def files_under(self, folder: str) -> Iterator[str]:
         if uris.is_local(folder):
             yield from _walk(folder)
             return
-        for path, info in uris.filesystem(folder).find(folder, detail=True).items():
+        for path, info in stores.filesystem(folder).find(folder, detail=True).items():
             parent, name = posixpath.split(uris.like(folder, path))
-            self._folders.setdefault(parent, {})[name] = uris.version_of(info)
+            self._folders.setdefault(parent, {})[name] = stores.version_of(info)
             yield f"{parent}/{name}"
+
+    def prefetch(self, files: Iterable[str]) -> None:
+        """List these files' folders side by side. On the web, ask after the files themselves."""
+        files = list(files)
+        folders = list(
+            {posixpath.dirname(each) for each in files if not uris.is_web(each)}
+            - set(self._folders)
+        )
+        on_web = list(filter(uris.is_web, files))
+        with ThreadPoolExecutor(stores.REQUESTS_AT_ONCE) as pool:
+            self._folders |= zip(folders, pool.map(self._list, folders), strict=True)
+            self._web |= zip(on_web, pool.map(stores.version_or_none, on_web), strict=True)
+
+    def pass_over(self, files: Iterable[str]) -> None:
+        """Take these files to have no neighbours, unless their folders are listed already."""
+        for file in files:
+            self._folders.setdefault(posixpath.dirname(file), {})
 
     def find(self, uri: str, pattern: str) -> str | None:
         """Return the first file that a glob matches, from a scene's folder."""
@@ -56,7 +75,9 @@ class Inventory:
     def digest(self, uri: str) -> str | None:
         """Digest the size and version of a file, and of those named like it, unread."""
         folder, name = posixpath.split(uri)
-        if uris.is_web(uri) or name not in self._names(folder):
+        if uris.is_web(uri):
+            return repr(version) if (version := self._web.get(uri)) and version[1] else None
+        if name not in self._names(folder):
             return None
         if folder not in self._families:
             self._families[folder] = defaultdict(list)
@@ -93,8 +114,8 @@ class Inventory:
         with suppress(Exception):
             if uris.is_local(folder):
                 return dict.fromkeys(os.listdir(folder))
-            entries = uris.filesystem(folder).ls(folder, detail=True)
-            return {posixpath.basename(each["name"]): uris.version_of(each) for each in entries}
+            entries = stores.filesystem(folder).ls(folder, detail=True)
+            return {posixpath.basename(each["name"]): stores.version_of(each) for each in entries}
         return {}
 
     def _version(self, folder: str, name: str) -> object:

@@ -1,17 +1,17 @@
-"""The scenes of a STAC item, item collection, collection or static catalog."""
+"""The scenes of a STAC item, item collection, collection, static catalog or API."""
 
-import json
+import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+
+import shapely
 
 from planespotter.catalog.dates import timing_from_properties
+from planespotter.catalog.stac_api import Client, Json, Link, Query, is_search, links, resolved
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.records import Scene
 from planespotter.storage import uris
-
-Json = Mapping[str, Any]
 
 _NOT_IMAGERY_ROLES = {
     "thumbnail",
@@ -31,32 +31,65 @@ _NOT_IMAGERY_KEY = re.compile(
 _CLOUD_KEY = re.compile(r"udm2|^cloud([-_]?mask([-_]raster)?|s)?$", re.I)
 
 
-def read_stac(uri: str) -> Iterator[Scene | str]:
+def read_stac(uri: str, client: Client, query: Query) -> Iterator[Scene | str]:
     """Yield the document's own scenes, and the addresses of the documents under it."""
     try:
-        document = json.loads(uris.read_text(uri))
-        if document.get("type") == "Feature" and "assets" in document:
-            yield _scene(uri, document)
-        elif document.get("type") == "FeatureCollection" and all(
-            "assets" in each for each in document["features"]
-        ):
-            yield from (_scene(uri, item) for item in document["features"])
-        elif "stac_version" not in document:
-            raise SceneError("not a raster, nor a STAC item, collection or catalog.")
-        for link in document.get("links", []):
-            if link["rel"] in ("child", "item"):
-                yield uris.join(uri, link["href"])
+        if is_search(uri):
+            yield from _searched(query.sent_to(uri), client, query)
+            return
+        for address, document in client.pages(Link(uri)):
+            yield from _contents(address, document, client, query)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise SceneError(f"not valid STAC: {uris.scrub(repr(error)[:200])}.") from None
 
 
+def _contents(uri: str, document: Json, client: Client, query: Query) -> Iterator[Scene | str]:
+    items = document.get("features", [document])
+    if all("assets" in item and item.get("type") == "Feature" for item in items):
+        yield from (_scene(uri, item) for item in items if _in_collections(item, query))
+    elif isinstance(document.get("collections"), list):
+        for collection in document["collections"]:
+            yield from _contents(uri, collection, client, query)
+    elif "stac_version" not in document:
+        raise SceneError("not a raster, nor a STAC item, collection or catalog.")
+    elif (
+        document.get("type") == "Collection"
+        and query.collections
+        and document["id"] not in query.collections
+    ):
+        yield from (resolved(uri, link["href"]) for link in links(document, "child"))
+    elif searches := links(document, "search", "items") if uris.is_web(uri) else []:
+        # A collection's own items come first. Only a POST can carry the area's shape.
+        best = min(
+            searches, key=lambda link: (link["rel"] != "items", link.get("method") != "POST")
+        )
+        search = query.sent_to(resolved(uri, best["href"]), best.get("method", "GET"))
+        yield from _searched(search, client, query)
+    else:
+        below = links(document, "child", "item") or links(document, "data")
+        yield from (resolved(uri, link["href"]) for link in below)
+
+
+def _searched(search: Link, client: Client, query: Query) -> Iterator[Scene]:
+    """A server may have been sent only one box round the whole area, so items are checked here."""
+    for address, page in client.pages(search):
+        for item in page["features"]:
+            ground = (
+                query.boxes and item.get("geometry") and shapely.geometry.shape(item["geometry"])
+            )
+            if _in_collections(item, query) and (not ground or ground.intersects(query.boxes)):
+                yield _scene(address, item)
+
+
+def _in_collections(item: Json, query: Query) -> bool:
+    return (
+        not query.collections or item.get("collection", query.collections[0]) in query.collections
+    )
+
+
 def _scene(uri: str, item: Json) -> Scene:
     """Take the one asset that shows aircraft best, since an item's assets share their ground."""
-    properties = item["properties"]
-    assets = {
-        key: {**asset, "href": uris.join(uri, asset["href"])}
-        for key, asset in item["assets"].items()
-    }
+    properties, assets = item["properties"], item["assets"]
     timing = timing_from_properties(properties)
     timing = replace(timing, source=timing.source or str(item.get("collection", "")))
     images = {key: asset for key, asset in assets.items() if _is_imagery(key, asset)}
@@ -74,29 +107,52 @@ def _scene(uri: str, item: Json) -> Scene:
         for each, asset in assets.items()
         if _CLOUD_KEY.search(_asset_type(each)) or "cloud" in asset.get("roles", [])
     ]
-    masks.sort(key=lambda each: uris.suffix(assets[each]["href"]) not in uris.RASTER_SUFFIXES)
-    href = images[key]["href"]
+    masks.sort(key=lambda each: not _is_raster(assets[each]))
+    image = images[key]
+    # A saved or searched item's relative links start from where the item itself is kept.
+    base = next((link["href"] for link in links(item, "self") if uris.is_web(uri)), uri)
+    base = resolved(uri, base) if base != uri else uri
+    hrefs, mask_hrefs = _hrefs(base, image), _hrefs(base, assets[masks[0]]) if masks else {}
+    (href, mask), *alternates = (
+        (each, mask_hrefs.get(name, mask_hrefs.get(""))) for name, each in hrefs.items()
+    )
+    cover = properties.get("eo:cloud_cover", image.get("eo:cloud_cover"))
+    stated = [properties.get("updated"), *map(image.get, ("updated", "file:size", "file:checksum"))]
     return Scene(
         uris.public_name(href),
         href,
         timing,
-        band_names=_band_names(images[key]) or _band_names(properties),
-        cloud_mask=assets[masks[0]]["href"] if masks else None,
+        band_names=_band_names(image) or _band_names(properties),
+        cloud_mask=mask,
+        cloud_cover=float(cover) if isinstance(cover, int | float) else None,
+        item_digest=hashlib.sha256(
+            repr([stated, mask and uris.public_name(mask)]).encode()
+        ).hexdigest()[:16],
+        alternates=tuple(alternates),
     )
+
+
+def _hrefs(base: str, asset: Json) -> dict[str, str]:
+    """Return an asset's own address under "", and then its alternates."""
+    places = {"": asset, **(asset.get("alternate") or {})}
+    return {
+        name: uris.join(base, place["href"]) for name, place in places.items() if place.get("href")
+    }
 
 
 def _asset_type(key: str) -> str:
-    """Planet keys an asset by its bundle and then its type, as in `analytic_udm2:ortho_analytic`."""
+    """Planet keys an asset by bundle and type, as in `analytic_udm2:ortho_analytic`."""
     return key.rpartition(":")[2]
 
 
+def _is_raster(asset: Json) -> bool:
+    named = uris.suffix(asset["href"].partition("?")[0]) in uris.RASTER_SUFFIXES
+    return named or bool(re.search("tiff|jp2", asset.get("type") or ""))
+
+
 def _is_imagery(key: str, asset: Json) -> bool:
-    raster = (
-        re.search("tiff|jp2", asset.get("type") or "")
-        or uris.suffix(asset["href"]) in uris.RASTER_SUFFIXES
-    )
     roles = set(asset.get("roles", []))
-    return bool(raster) and (
+    return _is_raster(asset) and (
         "visual" in roles
         or not (roles & _NOT_IMAGERY_ROLES or _NOT_IMAGERY_KEY.search(_asset_type(key)))
     )

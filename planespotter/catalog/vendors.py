@@ -1,5 +1,6 @@
 """What the name of a file in a vendor's delivery says about it."""
 
+import glob
 import posixpath
 import re
 from collections.abc import Sequence
@@ -23,13 +24,17 @@ _MAXAR = re.compile(
 )
 _MAXAR_ARD = re.compile(r"(?P<strip>[0-9A-F]{16})-(?P<kind>[\w-]+)\.tif$", re.I)
 _AIRBUS = re.compile(
-    r"IMG_(?P<platform>PHR1[AB]|SPOT[67]|PNEO\d)_(?=.*?(?P<time>\d{14}))(?:\d+_)?(?P<kind>PMS|PAN|P|MS)(?![a-z])",
+    r"IMG_(?P<platform>PHR1[AB]|SPOT[67]|PNEO\d)_(?=.*?(?P<time>\d{14}))"
+    r"(?:(?:[A-Z]{3}_)?\d+_)?(?P<kind>PMS|PAN|P|MS)(?![a-z])",
     re.I,
 )
 _PLANET = re.compile(
     r"(?P<id>(?P<time>\d{8}_\d{6})_(?:\d{1,2}_)?(?P<platform>[0-9a-f]{4}|ss\w+?(?=(?:d\d)?_))(?:(?:d\d)?_u?\d{4})?)"
     r"_(?P<kind>(?:[13][AB]_|basic_)?(?:visual|analytic|pansharpened|panchromatic|udm).*)",
     re.I,
+)
+_PLANET_COMPOSITE = re.compile(
+    r"^(?P<id>(?:.*strip_(?P<strip>\w+?)_)?composite)(?P<kind>(?:_[a-z][a-z0-9]*)*)\.tiff?$", re.I
 )
 _PLANET_MASK = re.compile(r"(?<![a-z])udm2?(?![a-z])")
 _NAIP = re.compile(r"m_(?P<quad>\d{7}_[ns][ew])_\d\d_\w{1,3}_(?P<date>\d{8})", re.I)
@@ -58,6 +63,7 @@ def recognise(uri: str) -> Rendition | None:
         (_MAXAR_ARD, _maxar_ard),
         (_AIRBUS, _airbus),
         (_PLANET, _planet),
+        (_PLANET_COMPOSITE, _planet_composite),
         (_NAIP, _naip),
     ):
         if found := pattern.search(name):
@@ -129,6 +135,19 @@ def _planet(found: re.Match[str], folder: str) -> Rendition:
         SUPERDOVE_BANDS,
         f"{item}_metadata.json",
         masks if f"/{item}/" in folder else masks[::2],
+    )
+
+
+def _planet_composite(found: re.Match[str], folder: str) -> Rendition:
+    """The order's items, joined into one image or one for each strip."""
+    item = glob.escape(found["id"])
+    return Rendition(
+        f"{folder}/{found['id']}",
+        None if _PLANET_MASK.search(found["kind"].lower()) else (0,),
+        Timing(strip=found["strip"]),
+        SUPERDOVE_BANDS,
+        f"{item}_metadata.json",
+        (f"{item}_udm2*.tif", f"{item}_udm*.tif"),
     )
 
 

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from apache_beam.options import pipeline_options as groups
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from planespotter.model.runtime import core_count
+from planespotter.detection.estimate import thread_count
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.options import DetectOptions
+from planespotter.schemas.records import Scene
 
 _MOST_DASK_PARTITIONS = 256
 
@@ -21,7 +22,7 @@ def runner_of(options: PipelineOptions) -> str:
     return str(name).rpartition(".")[2].lower().removesuffix("runner")
 
 
-def beam_options(chosen: DetectOptions, scenes: int) -> PipelineOptions:
+def beam_options(chosen: DetectOptions, scenes: Sequence[Scene]) -> PipelineOptions:
     """Parse the user's flags, refusing any that Beam does not know."""
     flags, workers = chosen.beam_args, chosen.workers
     if any(re.search(r"^--dask_|DaskRunner$", flag, re.I) for flag in flags):
@@ -37,7 +38,9 @@ def beam_options(chosen: DetectOptions, scenes: int) -> PipelineOptions:
         options.view_as(groups.StandardOptions).runner = "FnApiRunner"
         options.view_as(groups.TypeOptions).pipeline_type_check = False  # 0.1 s of each run
         if "--direct_num_workers" not in given:
-            options.view_as(groups.DirectOptions).direct_num_workers = workers or core_count()
+            options.view_as(groups.DirectOptions).direct_num_workers = workers or thread_count(
+                scenes
+            )
     elif runner == "dask":
         if not given & {"--dask_client_address", "--dask_scheduler_file"}:
             raise UsageError("DaskRunner needs --dask_client_address or --dask_scheduler_file.")
@@ -47,7 +50,7 @@ def beam_options(chosen: DetectOptions, scenes: int) -> PipelineOptions:
         if not given & {"--dask_npartitions", "--dask_partition_size"}:
             # This runner spreads only what the job starts with, so it gets a scene to a partition.
             options.view_as(_import_dask_options()).npartitions = max(
-                1, min(scenes, _MOST_DASK_PARTITIONS)
+                1, min(len(scenes), _MOST_DASK_PARTITIONS)
             )
     return options
 

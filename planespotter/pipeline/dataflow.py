@@ -2,20 +2,21 @@
 
 import importlib.metadata
 import importlib.util
-import io
 import re
-import tarfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from apache_beam.options import pipeline_options as groups
 from apache_beam.options.pipeline_options import PipelineOptions
 
+from planespotter.model.loading import library_for
+from planespotter.pipeline.liveness import DataflowJob
+from planespotter.pipeline.plan import RunPlan
+from planespotter.pipeline.workers import source_archive
 from planespotter.schemas.errors import UsageError
-from planespotter.schemas.version import VERSION
-from planespotter.storage import uris
+from planespotter.storage import stores, uris
 
-_PACKAGE = Path(__file__).parents[1]
 _GPU_DISK_GB = 50  # the image with CUDA does not fit on the default disk
 
 
@@ -46,37 +47,40 @@ def check(options: PipelineOptions, reached: Iterable[str], gpu: str | None) -> 
         raise UsageError("--gpu cannot be combined with the worker_accelerator service option.")
 
 
-def complete(options: PipelineOptions, gpu: str | None, scratch: Path) -> None:
+def complete(options: PipelineOptions, plan: RunPlan, scratch: Path) -> None:
     setup, worker = options.view_as(groups.SetupOptions), options.view_as(groups.WorkerOptions)
+    cloud = options.view_as(groups.GoogleCloudOptions)
+    cloud.job_name = cloud.job_name or re.sub(
+        r"[^a-z0-9]", "-", f"planespotter-{plan.run.id}".lower()
+    )
     debug = options.view_as(groups.DebugOptions)
     debug.add_experiment("upload_graph")  # the graph lists the night's scenes, and may be large
     if worker.sdk_container_image:
         setup.sdk_location = "container"
     elif not setup.setup_file:
-        setup.extra_packages = [*(setup.extra_packages or []), str(source_archive(scratch))]
-    if gpu:
+        setup.extra_packages = [
+            *(setup.extra_packages or []),
+            str(source_archive(scratch, _optional_libraries(plan))),
+        ]
+    if plan.options.gpu:
         debug.add_experiment("no_use_multiple_sdk_containers")  # one process, so one model, a GPU
         worker.disk_size_gb = worker.disk_size_gb or _GPU_DISK_GB
 
 
-def source_archive(folder: Path) -> Path:
-    """Pack the running package for pip, the same from a checkout and from an installed wheel."""
-    needs = [
-        each for each in importlib.metadata.requires("planespotter") or [] if "extra ==" not in each
-    ]
-    script = (
-        "from setuptools import find_packages, setup\n"
-        f"setup(name='planespotter', version={VERSION!r}, install_requires={needs!r}, "
-        "packages=find_packages(), package_data={'planespotter.model': ['shipped/**/*']})\n"
-    ).encode()
-    root = f"planespotter-{VERSION}"
-    with tarfile.open(file := folder / f"{root}.tar.gz", "w:gz", compresslevel=1) as archive:
-        archive.add(
-            _PACKAGE,
-            f"{root}/planespotter",
-            filter=lambda each: None if "__pycache__" in each.name else each,
-        )
-        entry = tarfile.TarInfo(f"{root}/setup.py")
-        entry.size = len(script)
-        archive.addfile(entry, io.BytesIO(script))
-    return file
+def job_of(options: PipelineOptions, result: Any) -> DataflowJob:
+    cloud = options.view_as(groups.GoogleCloudOptions)
+    return DataflowJob(
+        project=cloud.project,
+        region=cloud.region,
+        name=cloud.job_name or "",
+        id=result.job_id() if getattr(result, "has_job", False) else None,
+        endpoint=cloud.dataflow_endpoint,
+    )
+
+
+def _optional_libraries(plan: RunPlan) -> list[str]:
+    """TensorFlow takes minutes to install, so only a job that needs it gets it."""
+    model, read = plan.options.model, [scene.uri for scene in plan.scenes if not scene.refusal]
+    schemes = set(map(uris.scheme, [*read, model or ""]))
+    libraries = [library for scheme, (library, _) in stores.DRIVERS.items() if scheme in schemes]
+    return [*libraries, *library_for(plan.options)]

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
+from planespotter.analysis.answers import finish
 from planespotter.pipeline.plan import RunPlan
 from planespotter.schemas.errors import PlanespotterError
 from planespotter.schemas.run import RunRecord
@@ -28,8 +29,8 @@ def launch(plan: RunPlan, watch: Watcher = nullcontext) -> RunRecord:
                 run = run_job(plan)
         else:
             check_beam_args(plan)
-            plan.begin()
-            run = plan.folder.finish([], plan.run)
+            with plan.begun():
+                run = finish([], plan.folder, plan.run, plan.options)
         # Only now, or a run that was killed would forget the rows that it had just used.
         plan.folder.keep_dates(plan.waiting_dates)
     return run

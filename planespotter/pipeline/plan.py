@@ -2,7 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -11,8 +12,10 @@ import shapely
 
 from planespotter.catalog.date_table import DateRow, apply_dates, describe_unused, read_date_table
 from planespotter.catalog.deliveries import read_sidecars
-from planespotter.catalog.listing import scenes_for
+from planespotter.catalog.listing import list_scenes
 from planespotter.detection.estimate import core_hours, priced
+from planespotter.geo.airports import Airports
+from planespotter.pipeline.liveness import running
 from planespotter.results.folder import ResultFolder
 from planespotter.results.manifest import Entry, Manifest
 from planespotter.results.parts import Parts
@@ -35,28 +38,36 @@ class RunPlan:
     folder: ResultFolder
     run: RunRecord
     scenes: list[Scene]
-    """The inputs that are new, changed or failed, or that cannot be told unchanged without opening."""
+    """The inputs that are new, changed or failed, or that must be opened to tell."""
     skipped: list[Entry]
     """The other inputs, as they are stored."""
     parts: Parts
     waiting_dates: list[DateRow]
     """The rows of `--dates`, now or earlier, whose scenes have not arrived."""
 
-    def begin(self) -> None:
-        with reporting_faults(f"{self.folder.uri}: cannot write results here", UsageError):
-            self.folder.begin(self.run, [entry.scene for entry in self.skipped])
+    @contextmanager
+    def begun(self) -> Iterator[None]:
+        """Record that the run has started, and show that it is alive until the block ends."""
+        with ExitStack() as stack:
+            with reporting_faults(f"{self.folder.uri}: cannot write results here", UsageError):
+                stack.enter_context(running(self.folder, self.run))
+                if self.options.watch_list:
+                    self.folder.keep_watch_list(Airports.from_json(self.options.watch_list))
+                self.folder.begin(self.run, [entry.scene for entry in self.skipped])
+            yield
 
 
 def plan_run(inputs: Iterable[str | os.PathLike[str]], out: str, options: DetectOptions) -> RunPlan:
     """Nothing is written, and no scene is opened."""
-    if not (scenes := scenes_for(inputs, options)):
-        raise UsageError(
-            "No scenes to search: none was given, or --include and --exclude leave none."
-        )
     with reporting_faults(f"{out}: cannot write results here", UsageError):
         folder = ResultFolder.at(out)
         folder.check_is_ours()
         last, manifest, waiting = folder.last_run(), folder.manifest(), folder.waiting_dates()
+    known = {name for name, entry in manifest.items() if entry.fingerprint and not entry.strikes}
+    if not (scenes := list_scenes(inputs, options, known)):
+        raise UsageError(
+            "No scenes to search: none was given, or --include and --exclude leave none."
+        )
     key = options.cache_key
     if last and last.search != key and last.totals.done and options.on_change == "stop":
         raise UsageError(_difference(folder, last, options, manifest))
@@ -76,6 +87,9 @@ def plan_run(inputs: Iterable[str | os.PathLike[str]], out: str, options: Detect
         scenes, manifest, options, parts, bool(last and last.search == key)
     )
 
+    watch_list = last.settings.airports if last else None
+    if options.watch_list:
+        watch_list = Airports.from_json(options.watch_list).digest
     now = datetime.now(UTC)
     run = RunRecord(
         planespotter=VERSION,
@@ -84,7 +98,12 @@ def plan_run(inputs: Iterable[str | os.PathLike[str]], out: str, options: Detect
         search=key,
         earlier_searches=tuple(earlier),
         settings=RecordedOptions(
-            threshold=options.min_score, tile_size=options.tile_size, crs=crs, period=options.period
+            threshold=options.min_score,
+            tile_size=options.tile_size,
+            crs=crs,
+            period=options.period,
+            airports=watch_list,
+            only_airports=bool(options.watch_list),
         ),
         started=now,
         left_out=left_out,
@@ -109,7 +128,7 @@ def _triage(
     parts: Parts,
     same_key: bool,
 ) -> tuple[list[Scene], list[Entry], int]:
-    """Return the scenes to open, the rows of those that need no opening, and how many are left out."""
+    """Return the scenes to open, the rows of the others, and how many are left out."""
     wanted, unchanged, left_out, period = [], [], 0, options.period
     for scene in scenes:
         entry = manifest.get(scene.name)
@@ -185,7 +204,8 @@ def _difference(
         f"{folder.uri}: its {last.totals.done:,} searched scenes came from another search: "
         f"{'; '.join(_changes(last.search, options.cache_key))}. "
         f"Add `--on-change reprocess` to search them again ({last.totals.searched_km2:,.1f} km2, "
-        f"{priced(hours)}), or `--on-change keep` to keep them and mark a break in the series."
+        f"{priced(hours, options.price)}), "
+        "or `--on-change keep` to keep them and mark a break in the series."
     )
 
 

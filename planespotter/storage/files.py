@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from planespotter.schemas.errors import PlanespotterError
-from planespotter.storage import uris
+from planespotter.storage import stores, uris
 
 
 @contextmanager
@@ -17,7 +17,7 @@ def create(uri: str, durable: bool = True) -> Iterator[IO[bytes]]:
     Unless `durable`, it outlives a killed process but perhaps not a power cut.
     """
     if not uris.is_local(uri):  # an object is only ever visible whole
-        file = uris.filesystem(uri).open(uri, "wb")
+        file = stores.filesystem(uri).open(uri, "wb")
         try:
             yield file
         except BaseException:
@@ -45,26 +45,35 @@ def write(uri: str, content: bytes, durable: bool = True) -> None:
         with create(uri, durable) as file:
             file.write(content)
     else:
-        uris.filesystem(uri).pipe_file(uri, content)
+        stores.filesystem(uri).pipe_file(uri, content)
 
 
 def read(uri: str) -> bytes | None:
     try:
-        return bytes(uris.filesystem(uri).cat_file(uri))
+        return bytes(stores.filesystem(uri).cat_file(uri))
     except FileNotFoundError:
         return None
 
 
 def is_file(uri: str) -> bool:
-    return bool(uris.filesystem(uri).isfile(uri))
+    return bool(stores.filesystem(uri).isfile(uri))
 
 
 def names_in(folder: str) -> list[str]:
     try:
-        names = map(os.path.basename, uris.filesystem(folder).ls(folder, detail=False))
+        names = map(os.path.basename, stores.filesystem(folder).ls(folder, detail=False))
     except FileNotFoundError:
         return []
     return sorted(name for name in names if not name.startswith("."))
+
+
+def versions_in(folder: str) -> dict[str, tuple[int, str]]:
+    try:
+        entries = stores.filesystem(folder).ls(folder, detail=True)
+    except FileNotFoundError:
+        return {}
+    named = {os.path.basename(each["name"]): stores.version_of(each) for each in entries}
+    return {name: version for name, version in named.items() if not name.startswith(".")}
 
 
 def move(source: str, target: str) -> None:
@@ -72,17 +81,17 @@ def move(source: str, target: str) -> None:
         os.makedirs(os.path.dirname(target), exist_ok=True)
         os.replace(source, target)
     else:
-        uris.filesystem(source).cp_file(source, target)
+        stores.filesystem(source).cp_file(source, target)
         remove(source)
 
 
 def remove(uri: str) -> None:
     with suppress(FileNotFoundError):
-        uris.filesystem(uri).rm_file(uri)
+        stores.filesystem(uri).rm_file(uri)
 
 
 def remove_folder(folder: str) -> None:
-    fs = uris.filesystem(folder)
+    fs = stores.filesystem(folder)
     for path in fs.find(folder):
         remove(uris.like(folder, path))
     if uris.is_local(folder):

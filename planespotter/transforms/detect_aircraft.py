@@ -9,11 +9,12 @@ from apache_beam.pvalue import PCollection
 
 from planespotter.catalog.date_table import DateRow, apply_dates, read_date_table
 from planespotter.catalog.deliveries import read_sidecars
-from planespotter.catalog.listing import scenes_for
+from planespotter.catalog.listing import list_scenes
 from planespotter.detection.options import load_options
 from planespotter.results.dicts import as_dicts
 from planespotter.schemas.options import DetectOptions
 from planespotter.schemas.records import Scene
+from planespotter.storage import stores
 from planespotter.transforms.find_aircraft import find_aircraft
 
 
@@ -26,7 +27,7 @@ class DetectAircraft(beam.PTransform):
     """
 
     def __init__(self, **options: Any) -> None:
-        """Takes the fields of DetectOptions, but for those about a result folder or a runner."""
+        """Takes the fields of DetectOptions, except those about a result folder or a runner."""
         super().__init__()
         if refused := [
             name
@@ -49,7 +50,7 @@ class DetectAircraft(beam.PTransform):
         return (
             find_aircraft(scenes, self._options)
             | "Gather scenes" >> _Gather()
-            | "Make rows" >> beam.FlatMap(as_dicts, self._options.min_score)
+            | "Make rows" >> beam.FlatMap(as_dicts, self._options)
         )
 
 
@@ -61,4 +62,5 @@ class _Gather(beam.PTransform):
 def _list(
     inputs: Iterable[str | os.PathLike[str]], options: DetectOptions, dates: list[DateRow]
 ) -> list[Scene]:
-    return read_sidecars(apply_dates(scenes_for(inputs, options), dates)[0])
+    stores.adopt(options.store_settings)
+    return read_sidecars(apply_dates(list_scenes(inputs, options), dates)[0])

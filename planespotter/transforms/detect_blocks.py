@@ -8,16 +8,17 @@ from apache_beam.utils.shared import Shared
 
 from planespotter.detection.block import BlockResult, search_block
 from planespotter.detection.plan import Block
-from planespotter.model.saved import LoadedModel
+from planespotter.model.loading import LoadedModel
 from planespotter.results.parts import Parts
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.options import DetectOptions
+from planespotter.storage import stores
 from planespotter.transforms.guard import Guard, unguarded
 from planespotter.transforms.metrics import count, record
 
 
 class DetectBlocks(beam.PTransform):
-    """A transform from Blocks to BlockResults. Pixels never leave it, so only boxes are shuffled."""
+    """From Blocks to BlockResults. Pixels never leave it, so only boxes are shuffled."""
 
     def __init__(
         self,
@@ -42,6 +43,7 @@ class _Inference(beam.DoFn):
         self._options, self._parts, self._guard, self._shared = options, parts, guard, Shared()
 
     def setup(self) -> None:
+        stores.adopt(self._options.store_settings)
         self._model = self._shared.acquire(lambda: LoadedModel(self._options))
 
     def process(self, block: Block) -> Iterator[BlockResult]:

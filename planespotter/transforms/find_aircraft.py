@@ -18,7 +18,7 @@ def find_aircraft(
     guard: Guard = unguarded,
     accelerator: str | None = None,
 ) -> PCollection:
-    """Return a SceneResult for each Scene. With `parts`, work is saved and earlier work is reused."""
+    """Return a SceneResult for each Scene. With `parts`, work is saved and reused."""
     return (
         scenes
         | PlanBlocks(options, parts, guard)

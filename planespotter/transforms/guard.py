@@ -9,7 +9,10 @@ Result = TypeVar("Result")
 
 
 Guard = Callable[..., Any]
-"""Called as `unguarded` is. It raises SceneError if the work hangs or crashes."""
+"""`guard(scene, step, work, *arguments)` returns `work(*arguments)`.
+
+`step` names the work within its scene. A guard may raise SceneError if the work hangs or crashes.
+"""
 
 
 def unguarded(scene: Scene, step: object, work: Callable[..., Result], *arguments: Any) -> Result:  # noqa: ARG001

@@ -10,6 +10,7 @@ from planespotter.detection.merge import merge_blocks
 from planespotter.results.parts import Parts
 from planespotter.schemas.options import DetectOptions
 from planespotter.schemas.records import SceneResult
+from planespotter.storage import stores
 from planespotter.transforms.metrics import count
 
 
@@ -33,6 +34,7 @@ class MergeSeams(beam.PTransform):
 def _merge(
     results: Iterable[BlockResult], options: DetectOptions, parts: Parts | None
 ) -> SceneResult:
+    stores.adopt(options.store_settings)
     result = merge_blocks(results, options, parts.recall if parts else None)
     count("scenes_done" if result.state == "searched" else f"scenes_{result.state}")
     count("aircraft", result.findings.count_from(options.min_score) if result.findings else 0)

@@ -8,12 +8,13 @@ from planespotter.results.parts import Parts
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.options import DetectOptions
 from planespotter.schemas.records import Scene, SceneResult
+from planespotter.storage import stores
 from planespotter.transforms.guard import Guard, unguarded
 from planespotter.transforms.metrics import count
 
 
 class PlanBlocks(beam.PTransform):
-    """A transform from Scenes to Blocks. It opens each scene, but reads only a sample of its pixels."""
+    """From Scenes to Blocks. It opens each scene, but reads only a sample of its pixels."""
 
     def __init__(
         self, options: DetectOptions, parts: Parts | None = None, guard: Guard = unguarded
@@ -26,6 +27,7 @@ class PlanBlocks(beam.PTransform):
 
 
 def _plan(scene: Scene, options: DetectOptions, parts: Parts | None, guard: Guard) -> list[Block]:
+    stores.adopt(options.store_settings)
     try:
         result, plan = guard(
             scene, "plan", plan_scene, scene, options, parts.recall if parts else None

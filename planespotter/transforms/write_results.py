@@ -5,9 +5,12 @@ from collections.abc import Iterable
 import apache_beam as beam
 from apache_beam.pvalue import PCollection
 
+from planespotter.analysis.answers import finish
 from planespotter.results.folder import ResultFolder
 from planespotter.results.manifest import Receipt
+from planespotter.schemas.options import DetectOptions
 from planespotter.schemas.run import RunRecord
+from planespotter.storage import stores
 
 
 class WriteResults(beam.PTransform):
@@ -16,9 +19,9 @@ class WriteResults(beam.PTransform):
     The job commits by itself, so no launcher need outlive it.
     """
 
-    def __init__(self, folder: ResultFolder, run: RunRecord) -> None:
+    def __init__(self, folder: ResultFolder, run: RunRecord, options: DetectOptions) -> None:
         super().__init__()
-        self._folder, self._run = folder, run
+        self._folder, self._run, self._options = folder, run, options
 
     def expand(self, results: PCollection) -> PCollection:
         return (
@@ -27,9 +30,12 @@ class WriteResults(beam.PTransform):
             | "One key" >> beam.Map(lambda receipt: (0, receipt))
             | "Gather receipts" >> beam.GroupByKey()
             | beam.Values()
-            | "Commit" >> beam.Map(commit, self._folder, self._run)
+            | "Commit" >> beam.Map(commit, self._folder, self._run, self._options)
         )
 
 
-def commit(receipts: Iterable[Receipt], folder: ResultFolder, run: RunRecord) -> str:
-    return folder.finish(receipts, run).id
+def commit(
+    receipts: Iterable[Receipt], folder: ResultFolder, run: RunRecord, options: DetectOptions
+) -> str:
+    stores.adopt(options.store_settings)
+    return finish(receipts, folder, run, options).id

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from planespotter.catalog import inventory, listing
 from planespotter.catalog.listing import list_scenes
+from planespotter.schemas.options import DetectOptions
 from planespotter.storage import uris
 
 
@@ -72,7 +73,9 @@ def test_globs_and_filters(tmp_path):
     touch(tmp_path, "x/a.tif", "x/b.tif", "y/a.tif", "y/[c].tif")
     assert names(list_scenes([f"{tmp_path}/**/a.*"]), tmp_path) == ["x/a.tif", "y/a.tif"]
     assert names(list_scenes([f"{tmp_path}/y/[c].tif"]), tmp_path) == ["y/[c].tif"]
-    assert names(list_scenes([tmp_path], include=["A.*", "b.tif"], exclude=["y/*"]), tmp_path) == [
+    assert names(
+        list_scenes([tmp_path], DetectOptions(include=["A.*", "b.tif"], exclude=["y/*"])), tmp_path
+    ) == [
         "x/a.tif",
         "x/b.tif",
     ]

@@ -1,4 +1,4 @@
-"""Cloud Storage on loopback: the emulator, behind a proxy that counts and can misbehave."""
+"""Cloud Storage and S3 on loopback, each behind a proxy that counts and can misbehave."""
 
 import http.client
 import json
@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote
 
+import httpx
 from gcp_storage_emulator.server import create_server
 
 BUCKET = "bucket"
@@ -24,7 +25,11 @@ def free_port():
 
 class _Proxy(BaseHTTPRequestHandler):
     def forward(self):
+        if "Expect" in self.headers:
+            del self.headers["Expect"]
+            self.wfile.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         proxy, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        proxy.headers.append(dict(self.headers))
         fault = proxy.fault(self.path, self.headers.get("Range"))
         if isinstance(fault, int):
             return self.answer(fault, [], b"{}")
@@ -53,34 +58,67 @@ class _Proxy(BaseHTTPRequestHandler):
             return self.answer(503, [], b"{}")
         return self.answer(response.status, response.getheaders(), content, cut=fault == "cut")
 
-    do_GET = do_POST = do_PUT = do_DELETE = forward  # noqa: N815
+    do_HEAD = do_GET = do_POST = do_PUT = do_DELETE = forward  # noqa: N815
 
     def answer(self, status, headers, content, cut=False):
         self.send_response_only(status)
         for name, value in {
             **{name.title(): value for name, value in headers},
-            "Content-Length": len(content),
+            **({} if self.command == "HEAD" else {"Content-Length": len(content)}),
         }.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content[: len(content) // 2] if cut else content)
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def handle_error(self, *_):
+        """gcsfs hangs up without reading the body of a 404."""
+
+
 @contextmanager
-def serving():
-    """Yield the proxy. Its `fault` may return a status, "stall", "cut" or "lost", given a path and range."""
-    emulator = create_server(
-        "127.0.0.1", port := free_port(), in_memory=True, default_bucket=BUCKET
-    )
-    emulator.start()
-    proxy = ThreadingHTTPServer(("127.0.0.1", 0), _Proxy)
-    proxy.upstream, proxy.log, proxy.fault = port, [], lambda *_: None
-    proxy.handle_error = lambda *_: None  # gcsfs hangs up without reading the body of a 404
+def proxying(port):
+    """Yield the proxy. `fault(path, range)` may return a status, "stall", "cut" or "lost"."""
+    proxy = _Server(("127.0.0.1", 0), _Proxy)
+    proxy.upstream, proxy.log, proxy.headers, proxy.fault = port, [], [], lambda *_: None
     proxy.url = f"http://127.0.0.1:{proxy.server_port}"
-    threading.Thread(target=proxy.serve_forever, daemon=True).start()
+    threading.Thread(target=proxy.serve_forever, args=(0.02,), daemon=True).start()
     try:
         yield proxy
     finally:
         proxy.shutdown()
         proxy.server_close()
+
+
+@contextmanager
+def serving():
+    emulator = create_server(
+        "127.0.0.1", port := free_port(), in_memory=True, default_bucket=BUCKET
+    )
+    emulator.start()
+    try:
+        with proxying(port) as proxy:
+            yield proxy
+    finally:
         emulator.stop()
+
+
+@contextmanager
+def serving_s3():
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
+    server.start()
+    try:
+        httpx.post(f"http://127.0.0.1:{port}/moto-api/reset")
+        with proxying(port) as proxy:
+            yield proxy
+    finally:
+        server.stop()
+
+
+def upload(store, folder, prefix):
+    for file in filter(lambda path: path.is_file(), folder.rglob("*")):
+        store.files.pipe_file(f"{BUCKET}/{prefix}/{file.relative_to(folder)}", file.read_bytes())

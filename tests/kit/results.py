@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -26,23 +26,32 @@ def outline(bounds_m, plane=MIDWAY):
     return shapely.orient_polygons(areas.cut_each_at_antimeridian(np.array([shape]))[0])
 
 
-def plane_at(x, y, size=38.0, score=0.95, heading=90.0, cut=False, height=None, plane=MIDWAY):
+def plane_at(
+    x, y, size=38.0, score=0.95, heading=90.0, cut=False, height=None, plane=MIDWAY, **more
+):
     box = boxes.from_centres(np.array([x, y], float), np.array([size, height or size]))
     lon, lat = plane.to_lonlat(np.array([[x, y]], float))[0]
-    pose = (None,) * 3 if cut else (heading, size, size * 0.9)
-    return dict(
-        zip(FOUND_SCHEMA.names, (score, lon, lat, *pose, cut, outline(box, plane).wkb), strict=True)
-    )
+    pose = {} if cut else {"heading_deg": heading, "length_m": size, "wingspan_m": size * 0.9}
+    row = {
+        "score": score,
+        "lon": lon,
+        "lat": lat,
+        "truncated": cut,
+        "geometry": outline(box, plane).wkb,
+    }
+    return row | pose | more
 
 
 def scene(name, aircraft=(), day=1, ground=(-500, -500, 500, 500), plane=MIDWAY, **facts):
-    """`day` is of May 2024, or None."""
+    """`day` counts from 1 May 2024, or is None."""
     searched = ground if isinstance(ground, shapely.Geometry) else outline(ground, plane)
     searched = areas.polygons_of(searched)
     ranked = sorted(aircraft, key=lambda row: -row["score"])
-    timing = facts.pop("timing", Timing(day and datetime(2024, 5, day, tzinfo=UTC), source="sat"))
+    timing = facts.pop(
+        "timing", Timing(day and datetime(2024, 4, 30, tzinfo=UTC) + timedelta(day), source="sat")
+    )
     fingerprint = facts.pop("fingerprint", hashlib.sha256(name.encode()).hexdigest()[:24])
-    header = Header(facts.pop("gsd_m", 0.5), searched.wkb, fingerprint, "1,2,3")
+    header = Header(facts.pop("gsd_m", 0.5), facts.pop("frame", searched).wkb, fingerprint, "1,2,3")
     facts = {
         "smallest_m": 10.0,
         "searched_km2": areas.area_km2(searched),
@@ -53,8 +62,8 @@ def scene(name, aircraft=(), day=1, ground=(-500, -500, 500, 500), plane=MIDWAY,
     return SceneResult(scene_at(f"/archive/{name}"), "searched", timing, header, findings)
 
 
-def unsearched(name, state, reason):
-    return SceneResult(scene_at(f"/archive/{name}"), state, reason=reason)
+def unsearched(name, state, reason, **more):
+    return SceneResult(scene_at(f"/archive/{name}"), state, reason=reason, **more)
 
 
 def store(out, *scenes, model="first", threshold=0.5):

@@ -9,7 +9,7 @@ import rasterio
 import shapely
 from click.testing import CliRunner
 
-from planespotter.catalog.listing import scenes_for
+from planespotter.catalog.listing import list_scenes
 from planespotter.cli.main import main
 from planespotter.detection.plan import plan_scene
 from planespotter.geo.georeference import EARTH, transformer
@@ -44,7 +44,7 @@ def noise(side=64, bands=3, dtype=np.uint8, seed=0):
 def planned(file, **options):
     """Return a scene's result so far, and its plan."""
     options = DetectOptions(**options)
-    return plan_scene(scenes_for([file], options)[0], options)
+    return plan_scene(list_scenes([file], options)[0], options)
 
 
 def result_of(file, **options):

@@ -21,9 +21,8 @@ from hypothesis import strategies as st
 
 import planespotter
 from planespotter.results.folder import ResultFolder
-from planespotter.results.imagery import Imagery
 from planespotter.review.selection import Selection
-from planespotter.review.session import ReviewSession
+from planespotter.review.session import Choice, ReviewSession
 from planespotter.training.synthetic.airport import GRID, draw_airport
 from tests.kit.scenes import command, noise, rows, write_scene
 
@@ -154,9 +153,7 @@ def test_decisions_follow_their_image_and_no_other(tmp_path):
     scene, out = clip(tmp_path / "latest.tif", apron()), tmp_path / "out"
     found = planespotter.detect(scene, out)
     selection = Selection.of(ResultFolder.at(str(out)))
-    session = ReviewSession(selection, Imagery(selection.scenes))
-    for identity in found.id:
-        session.decide(identity, True, None)
+    ReviewSession(selection).decide([Choice(each, True) for each in found.id], "me")
     add_overviews(scene)
     planespotter.detect(scene, out)
     (tmp_path / "dates.csv").write_text("scene,acquired\nlatest.tif,2024-05-01")

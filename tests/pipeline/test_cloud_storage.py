@@ -13,14 +13,9 @@ import pytest
 import planespotter
 from planespotter.detection.options import load_options
 from planespotter.model.folder import SHIPPED_MODEL, model_folder, read_description
-from planespotter.storage import files, locks, uris
-from tests.kit.buckets import STALL_S
+from planespotter.storage import files, locks, stores
+from tests.kit.buckets import STALL_S, upload
 from tests.kit.scenes import command, write_scene
-
-
-def upload(gcs, folder, prefix):
-    for file in filter(lambda path: path.is_file(), folder.rglob("*")):
-        gcs.files.pipe_file(f"bucket/{prefix}/{file.relative_to(folder)}", file.read_bytes())
 
 
 @pytest.fixture
@@ -76,7 +71,7 @@ def test_a_cog_costs_few_requests_and_is_fetched_once(
 
 @pytest.mark.parametrize("fault", [429, 503, "stall", "cut"])
 def test_a_passing_fault_is_ridden_out(gcs, scene, airport_file, monkeypatch, fault):
-    monkeypatch.setattr(uris, "STORAGE_TIMEOUT_S", STALL_S / 2)
+    monkeypatch.setattr(stores, "TIMEOUT_S", STALL_S / 2)
     reads, struck = count(), []
     gcs.fault = lambda _, span: (
         (struck.append(fault) or fault) if span and next(reads) == 3 else None
@@ -85,10 +80,15 @@ def test_a_passing_fault_is_ridden_out(gcs, scene, airport_file, monkeypatch, fa
     assert struck == [fault]
 
 
+def spans(header, offset):
+    first, last = map(int, header.removeprefix("bytes=").split("-"))
+    return first <= offset <= last
+
+
 @pytest.mark.parametrize("fault", [403, 503, "cut"])
 def test_a_lasting_fault_fails_the_scene(gcs, scene, tmp_path, monkeypatch, fault):
     monkeypatch.setattr("gcsfs.retry.asyncio.sleep", lambda _, real=asyncio.sleep: real(0))
-    gcs.fault = lambda _, span: fault if span and span.startswith("bytes=262144") else None
+    gcs.fault = lambda _, span: fault if span and spans(span, 600_000) else None
     result = command("detect", scene, "-o", tmp_path)
     assert (result.exit_code, "cannot be read from storage" in result.stderr) == (1, True)
     gcs.fault = lambda *_: None

@@ -1,6 +1,7 @@
 """The job that Dataflow would be sent, built offline."""
 
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -8,9 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from apache_beam.internal.cloudpickle import cloudpickle
+from apache_beam.options.pipeline_options_validator import PipelineOptionsValidator
 from apache_beam.runners.dataflow.dataflow_runner import DataflowRunner
 
-from planespotter.pipeline.dataflow import source_archive
+from planespotter.pipeline import workers
 from tests.kit.scenes import command
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -49,7 +52,33 @@ def test_the_job_carries_the_package_and_finishes_by_itself(jobs):
         each.SerializeToString() for each in graph.environments.values()
     )
     assert not any(ACCELERATOR in each.resource_hints for each in graph.environments.values())
-    assert command("status", "gs://bucket/out").exit_code == 4
+    assert "https://console.cloud.google.com/dataflow/jobs" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("state", "said", "status"), [("RUNNING", "still going", 4), ("FAILED", "died", 1)]
+)
+@pytest.mark.usefixtures("jobs")
+def test_status_asks_dataflow_whether_the_job_is_alive(
+    web, tmp_path, monkeypatch, state, said, status
+):
+    # Beam refuses an endpoint with a port.
+    monkeypatch.setattr(PipelineOptionsValidator, "validate_endpoint_url", lambda *_: True)
+    listed = tmp_path / "v1b3/projects/some-project/locations/us-central1/jobs"
+    listed.parent.mkdir(parents=True)
+    listed.write_text(
+        json.dumps(
+            {"jobs": [{"id": "job-7", "createTime": "1", "currentState": f"JOB_STATE_{state}"}]}
+        )
+    )
+    launched = command("detect", *SCENE, *CLOUD, f"--dataflow_endpoint={web.url}")
+    assert launched.exit_code == 0, launched.stderr
+    result = command("status", "gs://bucket/out")
+    assert (result.exit_code, said in result.stdout, "us-central1/job-7" in result.stdout) == (
+        status,
+        True,
+        True,
+    )
 
 
 def test_only_inference_asks_for_the_gpu(jobs):
@@ -115,12 +144,52 @@ def test_the_template_makes_a_job_even_on_an_idle_night(jobs, monkeypatch):
     }
 
 
-def test_the_archive_for_workers_builds_with_its_model(tmp_path):
-    subprocess.run(
-        ["tar", "xf", source_archive(tmp_path), "--strip-components=1"], cwd=tmp_path, check=True
+def test_a_worker_that_differs_from_the_launcher_is_refused(monkeypatch):
+    check, own = workers.identity_check(), workers.identity()
+    assert check(b"scene") == b"scene"
+    for name in own:
+        monkeypatch.setattr(workers, "identity", lambda name=name: own | {name: "older"})
+        with pytest.raises(RuntimeError, match=f"{name} is older there"):
+            check(b"scene")
+    sent = cloudpickle.dumps(check)
+    monkeypatch.setitem(sys.modules, "planespotter.pipeline.workers", None)
+    with pytest.raises(RuntimeError, match="an earlier release"):
+        cloudpickle.loads(sent)(b"scene")
+
+
+def test_the_nightly_script_can_run_twice_and_grants_no_writes_to_the_imagery(tmp_path):
+    """Its two tools are stand-ins here, which record their arguments and remember what exists."""
+    (tmp_path / "docker").write_text(f'#!/bin/sh\necho "docker $*" >> {tmp_path}/log\n')
+    (tmp_path / "gcloud").write_text(
+        f'#!/bin/sh\necho "$*" >> {tmp_path}/log\ncase "$*" in\n'
+        '*"describe roles/"*) echo "dataflow.workItems.lease;storage.objects.create";;\n'
+        f'*" describe "*) test -e {tmp_path}/deployed;;\n'
+        f'*" create "*) test ! -e {tmp_path}/deployed;;\nesac\n'
     )
-    subprocess.run([sys.executable, "setup.py", "-q", "build"], cwd=tmp_path, check=True)
-    assert (tmp_path / "build/lib/planespotter/model/shipped/1/saved_model.pb").exists()
+    (tmp_path / "git").write_text("#!/bin/sh\necho abc\n")
+    for tool in tmp_path.iterdir():
+        tool.chmod(0o755)
+    settings = {
+        "PROJECT": "p",
+        "REGION": "r",
+        "IMAGERY": "images",
+        "WORK": "work",
+        "GPU": "nvidia-l4",
+    }
+    for _ in range(2):
+        subprocess.run(
+            [DEPLOY / "nightly.sh"],
+            env=settings | {"PATH": f"{tmp_path}:/usr/bin:/bin"},
+            check=True,
+        )
+        (tmp_path / "deployed").touch()
+    log = (tmp_path / "log").read_text()
+    assert "--permissions dataflow.workItems.lease\n" in log
+    assert "--role roles/dataflow.worker" not in log
+    assert set(re.findall(r"gs://images .*--role (.*)", log)) == {"roles/storage.objectViewer"}
+    launch = json.loads(log.rpartition("--message-body ")[2])["launchParameter"]["parameters"]
+    assert (launch["gpu"], launch["sdk_container_image"][-7:]) == ("nvidia-l4", "abc-gpu")
+    assert "planespotter:abc --sdk-language" in log
 
 
 def test_the_image_has_the_pinned_beam():

@@ -136,7 +136,7 @@ def test_three_failures_set_a_scene_aside_until_asked_or_changed(tmp_path):
     (tmp_path / "in" / "bad.tif").write_text("no raster")
     words = "detect", tmp_path / "in", "-o", tmp_path / "out"
     assert [command(*words).exit_code for _ in range(4)] == [3, 3, 3, 0]
-    assert "1 failed (1 set aside)" in command(*words).stdout
+    assert "1 failed (1 quarantined)" in command(*words).stdout
     assert command(*words, "--retry").exit_code == 3
     write_scene(tmp_path / "in" / "bad.tif", noise())
     assert "2 done" in command(*words).stdout

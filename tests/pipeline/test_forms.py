@@ -39,7 +39,7 @@ def searched(request, airport, tmp_path_factory):
     write_scene(folder / "clean.tif", rgb)
     for name, write in FORMS.items():
         write(folder / name, rgb)
-    # As copies of one image they would share their rows, so each is named an acquisition of its own.
+    # As copies of one image they would share their rows, so each is named its own acquisition.
     (out / "dates.csv").write_text(
         "scene,acquisition\n"
         + "".join(f'"{folder / each}","{each}"\n' for each in ("clean.tif", *FORMS))

@@ -54,7 +54,7 @@ def at_sea(airport, tmp_path_factory):
         )
     )
     with Reader(plan.raster.uri, plan.raster.rendering) as reader:
-        return plan, reader.read(plan.levels[0], plan.levels[0].frame)
+        return plan, reader.read(plan.level, plan.level.frame)
 
 
 @settings(max_examples=25)
@@ -62,7 +62,7 @@ def at_sea(airport, tmp_path_factory):
 def test_tones_do_not_depend_on_the_window(at_sea, left, top, width, height):
     (plan, whole), rect = at_sea, Rect(left, top, left + width, top + height)
     with Reader(plan.raster.uri, plan.raster.rendering) as reader:
-        part = reader.read(plan.levels[0], rect.grown(CONTEXT_PX)).cut(rect)
+        part = reader.read(plan.level, rect.grown(CONTEXT_PX)).cut(rect)
     assert np.abs(part.astype(int) - whole.cut(rect)).max() <= 1
 
 

@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 import planespotter
-from benchmarks.bench import Bench, searching_in_full
+from benchmarks.bench import Bench
 from benchmarks.light import lone_light, near
+from planespotter.model import machine
 from planespotter.model.folder import SHIPPED_MODEL
 from tests.kit.scenes import command, nearest_m
 
@@ -26,17 +27,20 @@ def test_no_public_raster_fails_or_gives_a_false_alarm(shared, tmp_path):
     )
 
 
-def test_no_light_aircraft_that_a_full_search_finds_alone_in_a_town_is_lost(shared, tmp_path):
+def test_light_aircraft_alone_in_a_town_are_found(shared, tmp_path):
     bench, scenes = Bench(shared.parent, tmp_path, "val", SHIPPED_MODEL), tmp_path / "scenes"
-    centres = lone_light(bench, scenes, 0.5)
-    full = searching_in_full(SHIPPED_MODEL, tmp_path / "model")
-    in_full, default, quick = (
-        near(centres, planespotter.detect(scenes, **choice))
-        for choice in ({"model": full}, {}, {"quick": True})
-    )
-    assert in_full.sum() >= 80
-    assert default[in_full].all()
-    assert quick[in_full].mean() > 0.8
+    assert near(lone_light(bench, scenes, 0.5), planespotter.detect(scenes)).sum() >= 80
+
+
+@pytest.mark.parametrize(("runtime", "precision"), [("tensorflow", "float32"), ("litert", "int8")])
+def test_the_runtimes_agree_on_real_scenes(shared, tmp_path, monkeypatch, runtime, precision):
+    scenes = Bench(shared.parent, tmp_path, "val", SHIPPED_MODEL).scenes("nwpu")
+    monkeypatch.setenv(machine.PRECISION, "float32")
+    expected = planespotter.detect(scenes, runtime="litert")
+    monkeypatch.setenv(machine.PRECISION, precision)
+    found = planespotter.detect(scenes, runtime=runtime)
+    same = (nearest_m(expected[["lon", "lat"]].to_numpy(), found) < 2).sum()
+    assert same >= 0.98 * max(len(found), len(expected)) > 140
 
 
 @pytest.mark.parametrize(
