@@ -1,4 +1,4 @@
-"""How far one look at the ground is displaced from another."""
+"""How far one view of the ground is displaced from another."""
 
 import cv2
 import numpy as np

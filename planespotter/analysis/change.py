@@ -1,162 +1,206 @@
-"""Which aircraft arrived, left and stayed between two looks at the same ground."""
+"""Which aircraft arrived, left and stayed between two views of each place."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import shapely
 
-from planespotter.analysis.alignment import MAX_OFFSET_M, offset_of_pictures, offset_of_votes
-from planespotter.analysis.observations import Look
-from planespotter.geo.airports import Airports
-from planespotter.geo.pairing import one_to_one
+from planespotter.analysis import matching
+from planespotter.analysis.alignment import offset_of_pictures, offset_of_votes
+from planespotter.analysis.observations import Observations
+from planespotter.analysis.series import USABLE_SHARE, Observation, Series
 from planespotter.geo.plane import Plane
+from planespotter.model.machine import core_count
 from planespotter.raster.views import NorthUp
 from planespotter.results.imagery import Imagery
+from planespotter.review.export import export
 from planespotter.review.selection import sizes_m
-from planespotter.schemas.arrays import Floats, Indices, Mask
+from planespotter.schemas.arrays import Floats
 from planespotter.schemas.columns import CHANGE_SCHEMA
+from planespotter.schemas.errors import UsageError
 from planespotter.schemas.sizes import SIZE_CLASSES, size_classes
 
-_SAME_PLACE_M, _SAME_PLACE_SHARE = 5.0, 0.15  # the greater of these; the share is of its size
-_UNKNOWN_OFFSET_M = 15.0
-_SAME_SIZE, _SAME_BOX = 1.25, 1.45  # a ratio of measurements, and of boxes where those are null
-_SAME_HEADING_DEG = 25
-_PICTURE_PX, _PICTURE_GSD_M = 768, 1.0
-_GROUP = ["before", "after", "place"]
+_PICTURE_PX, _PICTURE_GSD_M = 640, 1.0
 
-Side = tuple[Look, str]
-"""A look, and which of its acquisitions shows a place."""
+
+class Pair(NamedTuple):
+    """Two views of one place."""
+
+    series: Series
+    before: Observation
+    after: Observation
 
 
 @dataclass(frozen=True)
 class Change:
-    aircraft: pa.Table
-    unseen: int
-    """The aircraft left out, as their ground or their class was not seen both times."""
+    """The comparison of a pair."""
+
+    pair: Pair
+    rows: list[dict[str, Any]]
+    left_out: int = 0
+    """The aircraft whose ground or class was not seen both times."""
+    offset_m: Floats | None = None
+    """How far east and north the later view puts the same ground. None if unknown."""
+    offset_from: str | None = None
+
+    @property
+    def tally(self) -> Counter[str]:
+        return Counter(row["change"] for row in self.rows)
+
+    def __str__(self) -> str:
+        return ", ".join(f"{self.tally[name]:,} {name}" for name in ("arrived", "left", "stayed"))
 
 
-def compare(before: Look, after: Look, airports: Airports, imagery: Imagery) -> Change:
-    """Each airport gets an offset of its own, since that drifts along a strip."""
-    rows = pd.concat(
-        [_rows(side, before, after, airports) for side in ("before", "after")], ignore_index=True
-    )
-    comparable = rows[(rows["before"] != "") & (rows["after"] != "")]
-    changes = [
-        row
-        for _, group in comparable.groupby(_GROUP)
-        for row in _changes(group, before, after, imagery)
+def latest_pairs(observations: Observations) -> list[Pair]:
+    """Return each place's latest usable view, with the last before it that shares its ground."""
+    pairs = []
+    for series in observations.series:
+        if len(views := [view for view in series.usable if view.acquired]) < 2:
+            continue
+        weights = series.occupancy * series.seen[views[-1].index]
+        shared = [
+            view
+            for view in views[:-1]
+            if series.seen[view.index] @ weights >= USABLE_SHARE * weights.sum()
+        ]
+        pairs += [Pair(series, view, views[-1]) for view in shared[-1:]]
+    return pairs
+
+
+def named_pairs(observations: Observations, earlier: str, later: str) -> list[Pair]:
+    """Each name is a day in UTC, or an acquisition."""
+    before, after = _named(observations, earlier), _named(observations, later)
+    pairs = [
+        Pair(series, view, after[series]) for series, view in before.items() if series in after
     ]
-    table = pa.Table.from_pylist(changes, CHANGE_SCHEMA)
-    used = sum(len(table) - table[name].null_count for name in ("id_before", "id_after"))
-    return Change(table, len(rows) - used)
+    if any(pair.before is pair.after for pair in pairs):
+        raise UsageError(f"{earlier} and {later} share scenes. Name two different views.")
+    if any(pair.before.index > pair.after.index and pair.after.acquired for pair in pairs):
+        raise UsageError(f"{earlier} is later than {later}. Name the earlier first.")
+    if not (pairs := [pair for pair in pairs if _share_ground(pair)]):
+        raise UsageError(f"{earlier} and {later} searched no ground in common. Name two that did.")
+    return pairs
 
 
-def _rows(side: str, before: Look, after: Look, airports: Airports) -> pd.DataFrame:
-    """Return a side's aircraft, each with the two acquisitions in which to compare it."""
-    table = (before if side == "before" else after).aircraft
-    lon, lat = table["lon"].to_numpy(), table["lat"].to_numpy()
-    points, place = shapely.points(lon, lat), airports.locate(lon, lat)
-    rows = (
-        table.drop_columns("acquired")
-        .to_pandas()
-        .assign(
-            side=side,
-            size_m=sizes_m(table),
-            place=place,
-            airport=np.array([*airports.codes, None], object)[place],
-            before=before.best_at(points),
-            after=after.best_at(points),
-        )
+def _share_ground(pair: Pair) -> bool:
+    one, other = (shapely.from_wkb([each.geometry for each in view.scenes]) for view in pair[1:])
+    return bool(shapely.intersects(one[:, None], other).any())
+
+
+def _named(observations: Observations, name: str) -> dict[Series, Observation]:
+    """Of a day's views of a place, take the fullest, the sharpest, and then the latest."""
+    day, chosen = name.strip().replace("/", "-"), {}
+    for series in observations.series:
+        views = [
+            each
+            for each in series.observations
+            if name == each.acquisition or day == each.when[:10]
+        ]
+        if views:
+            chosen[series] = max(
+                views, key=lambda each: (round(each.share, 1), -each.smallest_m, each.index)
+            )
+    days = sorted(
+        {str(each.acquired.date()) for each in observations.selection.scenes if each.acquired}
     )
-    return rows[(rows[side] == rows["acquisition"]) | (rows[side] == "")]
+    if not chosen and day not in days:
+        known = ", ".join(days[-5:]) or "none, as no scene is dated"
+        raise UsageError(
+            f"{name}: no searched scene has that day or acquisition. The latest days: {known}."
+        )
+    return chosen
 
 
-def _changes(
-    group: pd.DataFrame, before: Look, after: Look, imagery: Imagery
-) -> Iterator[dict[str, Any]]:
-    """Yield the rows of one place, in one pair of acquisitions."""
-    sides = (before, group["before"].iloc[0]), (after, group["after"].iloc[0])
-    lonlat = group[["lon", "lat"]].to_numpy()
+def compare(observations: Observations, pairs: Sequence[Pair]) -> list[Change]:
+    tables = observations.aircraft_in([(pair.series, view) for pair in pairs for view in pair[1:]])
+    with ThreadPoolExecutor(core_count()) as pool:
+        return list(
+            pool.map(
+                _compare,
+                pairs,
+                tables[::2],
+                tables[1::2],
+                [observations.selection.imagery] * len(pairs),
+            )
+        )
+
+
+def write_change(changes: Sequence[Change], file: str) -> None:
+    rows = [row for change in changes for row in change.rows]
+    export("change", CHANGE_SCHEMA, [pa.Table.from_pylist(rows, CHANGE_SCHEMA)], file)
+
+
+def _compare(pair: Pair, before: pa.Table, after: pa.Table, imagery: Imagery) -> Change:
+    """Each place gets an offset of its own, since that drifts along a strip."""
+    if not len(table := pa.concat_tables([before, after])):
+        return Change(pair, [])
+    lonlat = np.column_stack([table[axis].to_numpy() for axis in ("lon", "lat")])
     plane = Plane(*lonlat[np.abs(lonlat - np.median(lonlat, axis=0)).sum(axis=1).argmin()])
-    centres, later = plane.to_metres(lonlat), (group["side"] == "after").to_numpy()
-    old, new = _alike(group, centres, later)
-
-    offset, source = _offset(sides, plane, imagery, centres[new] - centres[old])
-    old, new = _stayed(group, centres, old, new, offset)
-    partner, sizes = np.full(len(group), -1), group["size_m"].to_numpy(copy=True)
+    centres, later = plane.to_metres(lonlat), np.arange(len(table)) >= len(before)
+    old, new = matching.alike(table, centres, later)
+    offset, source = _offset(pair, plane, imagery, centres[new] - centres[old])
+    old, new = matching.in_one_place(table, centres, old, new, offset)
+    same = ~matching.swapped(table, old, new)
+    old, new = old[same], new[same]
+    partner, sizes = np.full(len(table), -1), sizes_m(table)
     partner[old], partner[new] = new, old
     sizes[new] = np.maximum(sizes[old], sizes[new])
     classes = size_classes(sizes)
 
-    # To have come or gone, its whole box must lie on ground that the other look searched.
-    outlines = plane.flatten(shapely.from_wkb(group["geometry"].to_numpy()))
-    shapes = np.where(partner >= 0, shapely.points(centres), outlines)
-    seen, shift = np.zeros(len(group), bool), np.zeros(2) if offset is None else offset
-    for mine, (own, other), by in ((~later, sides, shift), (later, sides[::-1], -shift)):
-        here = shapely.points(lonlat[mine])
-        there = shapely.transform(shapes[mine], lambda metres, by=by: plane.to_lonlat(metres + by))
-        seen[mine] = _shows(own, here, classes[mine]) & _shows(other, there, classes[mine])
+    # To have come or gone, its whole box must lie on ground that the other view saw clearly.
+    outlines, shift = (
+        plane.flatten(shapely.from_wkb(table["geometry"])),
+        np.zeros(2) if offset is None else offset,
+    )
+    told = later & (partner >= 0)
+    for mine, own, other, by in (
+        (~later, pair.before, pair.after, shift),
+        (later, pair.after, pair.before, -shift),
+    ):
+        mine = mine & (partner < 0)
+        there = shapely.transform(
+            outlines[mine], lambda metres, by=by: plane.to_lonlat(metres + by)
+        )
+        counted = np.array([each is not None for each in own.classes])[classes[mine]]
+        told[mine] = counted & other.shows(there, classes[mine])
 
-    if offset is not None:
-        east, north = offset.round(1)
-        group = group.assign(offset_east_m=east, offset_north_m=north, offset_from=source)
-    records = group.astype(object).where(group.notna(), None).to_dict("records")
-    for index in np.flatnonzero(seen & (later | (partner < 0))):
-        record = records[index] | {"size_class": SIZE_CLASSES[classes[index]].name}
-        record[f"id_{record['side']}"] = record["id"]
-        if partner[index] >= 0:
-            yield record | {"change": "stayed", "id_before": records[partner[index]]["id"]}
-        else:
-            yield record | {"change": "arrived" if later[index] else "left"}
-
-
-def _shows(side: Side, shapes: np.ndarray, classes: Indices) -> Mask:
-    look, acquisition = side
-    return look.shows(acquisition, shapes, classes)
+    east, north = (None, None) if offset is None else offset.round(1).tolist()
+    shared = {
+        "airport": pair.series.place.code,
+        "name": pair.series.place.name,
+        "acquired_before": pair.before.acquired,
+        "acquired_after": pair.after.acquired,
+        "offset_east_m": east,
+        "offset_north_m": north,
+        "offset_from": source,
+    }
+    records, rows = table.to_pylist(), []
+    for index in np.flatnonzero(told):
+        earlier = partner[index] if later[index] else index
+        rows.append(records[index] | shared | {
+            "change": "left" if not later[index] else "arrived" if earlier < 0 else "stayed",
+            "size_class": SIZE_CLASSES[classes[index]].name,
+            "id_before": records[earlier]["id"] if earlier >= 0 else None,
+            "id_after": records[index]["id"] if later[index] else None,
+        })  # fmt: skip
+    return Change(pair, rows, len(table) - len(rows) - len(old), offset, source)
 
 
 def _offset(
-    sides: tuple[Side, Side], plane: Plane, imagery: Imagery, shifts_m: Floats
-) -> tuple[Floats | None, str]:
-    """Return how far the later look is displaced, if that can be told, and what told it."""
-    gsd_m = max(_PICTURE_GSD_M, *(look.gsd_m(name) for look, name in sides))
-    square = NorthUp(plane, _PICTURE_PX, _PICTURE_PX, gsd_m)
-    earlier, later = (imagery.draw(name, square.grid) for _, name in sides)
-    offset = offset_of_pictures(earlier, later, square.gsd_m)
-    return (offset_of_votes(shifts_m), "aircraft") if offset is None else (offset, "imagery")
-
-
-def _stayed(
-    group: pd.DataFrame, centres: Floats, old: Indices, new: Indices, offset: Floats | None
-) -> tuple[Indices, Indices]:
-    """Return those of the like pairs that stand in one place, each aircraft at most once."""
-    sizes, cut = group["size_m"].to_numpy(), group["truncated"].to_numpy()
-    gaps = np.hypot(*(centres[new] - centres[old] - (0 if offset is None else offset)).T)
-    # A cut aircraft's box is centred on the piece that shows.
-    share = np.where(cut[old] | cut[new], 0.5, _SAME_PLACE_SHARE)
-    slack = np.maximum(np.maximum(sizes[old], sizes[new]) * share, _SAME_PLACE_M)
-    kept = one_to_one(old, new, gaps, gaps <= slack + _UNKNOWN_OFFSET_M * (offset is None))
-    return old[kept], new[kept]
-
-
-def _alike(group: pd.DataFrame, centres: Floats, later: Mask) -> tuple[Indices, Indices]:
-    """Return the pairs, earlier and later, that are near and that agree in size and heading."""
-    points, sizes = shapely.points(centres), group["size_m"].to_numpy()
-    old, new = shapely.STRtree(points).query(points, "dwithin", MAX_OFFSET_M + sizes / 2)
-    old, new = old[~later[old] & later[new]], new[~later[old] & later[new]]
-
-    def differs(values: Floats, ratio: float) -> Mask:
-        """A null differs from nothing."""
-        return np.abs(np.log(values[old] / values[new])) > np.log(ratio)
-
-    length, span, heading = group[["length_m", "wingspan_m", "heading_deg"]].to_numpy(float).T
-    turned = np.abs((heading[old] - heading[new] + 180) % 360 - 180) > _SAME_HEADING_DEG
-    whole = np.where(group["truncated"], np.nan, sizes)
-    other = (
-        turned | differs(length, _SAME_SIZE) | differs(span, _SAME_SIZE) | differs(whole, _SAME_BOX)
+    pair: Pair, plane: Plane, imagery: Imagery, shifts_m: Floats
+) -> tuple[Floats | None, str | None]:
+    """Return how far the later view is displaced, if that can be told, and what told it."""
+    gsd_m = max(
+        _PICTURE_GSD_M, *(min(each.gsd_m or 0 for each in view.scenes) for view in pair[1:])
     )
-    return old[~other], new[~other]
+    square = NorthUp(plane, _PICTURE_PX, _PICTURE_PX, gsd_m)
+    earlier, later = (imagery.draw(view.acquisition, square.grid) for view in pair[1:])
+    if (offset := offset_of_pictures(earlier, later, square.gsd_m)) is not None:
+        return offset, "imagery"
+    offset = offset_of_votes(shifts_m)
+    return offset, None if offset is None else "aircraft"

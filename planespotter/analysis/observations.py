@@ -1,103 +1,144 @@
-"""One side of a comparison: the scenes of a day or an acquisition, and their aircraft."""
+"""Turn a result folder into each place's series of observations, once, for every answer to read."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
+from planespotter.analysis.coverage import Coverage
+from planespotter.analysis.failures import failures_by_place
+from planespotter.analysis.places import Place, airports_for, as_places, sites_round
+from planespotter.analysis.series import Aircraft, Observation, Series
+from planespotter.geo.airports import Airports
 from planespotter.results.manifest import Entry
-from planespotter.review.selection import Selection
-from planespotter.schemas.arrays import Floats, Indices, Mask
-from planespotter.schemas.errors import UsageError
-from planespotter.schemas.sizes import visible
+from planespotter.review.selection import Selection, sizes_m
+from planespotter.schemas.arrays import Floats, Indices
+from planespotter.schemas.kinds import KINDS, UNKNOWN_KIND
+from planespotter.schemas.run import Period
+from planespotter.schemas.sizes import size_classes
 
-_NEAR_DEG = 0.0005  # more than two looks are displaced by
+_READ = ("scene", "lon", "lat", "length_m", "wingspan_m", "kind", "review", "geometry")
+_STAND_DEG = 0.00027
+_ROW = np.dtype(
+    [("lonlat", "f8", 2), ("scene", "i4"), ("size_class", "i1"), ("kind", "i1"), ("reviewed", "?")]
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
-    scenes: Sequence[Entry]
-    aircraft: pa.Table
+class Observations:
+    """The series of every place that was imaged or is on the watch list: airports, then sites."""
 
-    @classmethod
-    def named(cls, selection: Selection, name: str) -> Self:
-        """`name` is a day in UTC, or an acquisition."""
-        day = name.strip().replace("/", "-")
-        chosen = {
-            entry.scene
-            for entry in selection.scenes
-            if entry.acquisition == name
-            or (entry.acquired and entry.acquired.date().isoformat() == day)
-        }
-        if not chosen:
-            known = ", ".join(days_of(selection)[-5:]) or "none, as no scene is dated"
-            raise UsageError(
-                f"{name}: no searched scene has that day or acquisition. The latest days: {known}."
-            )
-        part = selection.only(chosen)
-        return cls(part.scenes, part.table())
+    selection: Selection
+    period: Period
+    series: Sequence[Series]
+    airports: Airports
 
-    def best_at(self, points: np.ndarray) -> np.ndarray:
-        """Return the acquisition that shows each point best, or an empty string.
+    def aircraft_in(self, views: Sequence[tuple[Series, Observation]]) -> list[pa.Table]:
+        """Return the rows of each view."""
+        table = self.selection.only(
+            {scene.scene for _, view in views for scene in view.scenes}
+        ).table()
+        lon, lat = table["lon"].to_numpy(), table["lat"].to_numpy()
+        airport_of, rows_of = self.airports.codes_at(lon, lat).to_pylist(), defaultdict(list)
+        for row, key in enumerate(zip(airport_of, table["acquisition"].to_pylist(), strict=True)):
+            rows_of[key].append(row)
+        tables = []
+        for series, view in views:
+            rows = np.array(rows_of[series.place.code, view.acquisition], int)
+            inside = shapely.intersects_xy(series.place.extent, lon[rows], lat[rows])
+            tables.append(table.take(rows if series.place.code else rows[inside]))
+        return tables
 
-        Where a day has several, that is the sharpest, and then the latest.
-        """
-        order = sorted(
-            self.scenes,
-            key=lambda entry: (-(entry.smallest_m or 0), str(entry.acquired or ""), entry.scene),
+
+def observe(
+    selection: Selection, given: Airports | None = None, period: Period | None = None
+) -> Observations:
+    """`selection` holds every date, since parking ground and history are learned from them all."""
+    scenes, period = sorted(selection.scenes, key=_in_order), period or Period()
+    airports, listed = airports_for(selection, given)
+    rows, places = _aircraft(selection, scenes), as_places(airports, listed)
+    place_of = airports.locate(*rows["lonlat"].T)
+    if (outside := np.flatnonzero(place_of < 0)).size and not airports.exclusive:
+        outside = outside[np.argsort(rows["scene"][outside], kind="stable")]
+        sites, site_of = sites_round(rows["lonlat"][outside], airports)
+        place_of[outside], places = site_of + len(places), places + sites
+
+    order = np.argsort(place_of, kind="stable")
+    rows, starts = rows[order], np.searchsorted(place_of[order], np.arange(len(places) + 1))
+    own = [rows[starts[index] : starts[index + 1]] for index in range(len(places))]
+    frames = shapely.from_wkb(
+        np.array(
+            [each.extent if each.cloud_share and each.extent else each.geometry for each in scenes],
+            object,
         )
-        rank = {entry.scene: index for index, entry in enumerate(order)}
-        ranks = np.array([rank[entry.scene] for entry in self.scenes])
-        best = np.full(len(points), -1)
-        point, scene = self.grounds.query(points, "dwithin", _NEAR_DEG)
-        inside = shapely.intersects(self.grounds.geometries[scene], points[point])
-        np.maximum.at(best, point, ranks[scene] + inside * len(order))
-        names = np.array([entry.acquisition for entry in order], object)
-        return np.where(best < 0, "", names[best % len(order)])
-
-    def shows(self, acquisition: str, shapes: np.ndarray, classes: Indices) -> Mask:
-        """Return whether an aircraft of each class would have been found in each place."""
-        near = np.unique(self.grounds.query(shapes)[1])
-        near = near[
-            np.array([self.scenes[index].acquisition == acquisition for index in near], bool)
-        ]
-        sharp = visible(self._smallest_m[near])
-        shown = np.zeros(len(shapes), bool)
-        for size in np.unique(classes):
-            ground = shapely.union_all(self.grounds.geometries[near[sharp[:, size]]])
-            shapely.prepare(ground)
-            shown[classes == size] = shapely.covers(ground, shapes[classes == size])
-        return shown
-
-    def gsd_m(self, acquisition: str) -> float:
-        return min(entry.gsd_m or 0 for entry in self.scenes if entry.acquisition == acquisition)
-
-    @cached_property
-    def grounds(self) -> shapely.STRtree:
-        return shapely.STRtree(shapely.from_wkb([entry.geometry for entry in self.scenes]))
-
-    @cached_property
-    def _smallest_m(self) -> Floats:
-        return np.array([entry.smallest_m for entry in self.scenes], float)
-
-
-def two_looks(selection: Selection, earlier: str, later: str) -> tuple[Look, Look]:
-    before, after = Look.named(selection, earlier), Look.named(selection, later)
-    if set(before.scenes) & set(after.scenes):
-        raise UsageError(f"{earlier} and {later} share scenes. Name two different looks.")
-    first, second = before.scenes[0].acquired, after.scenes[0].acquired
-    if first and second and first > second:
-        raise UsageError(f"{earlier} is later than {later}. Name the earlier first.")
-    if not before.grounds.query(after.grounds.geometries, "intersects").size:
-        raise UsageError(f"{earlier} and {later} searched no ground in common. Name two that did.")
-    return before, after
-
-
-def days_of(selection: Selection) -> list[str]:
-    return sorted(
-        {entry.acquired.date().isoformat() for entry in selection.scenes if entry.acquired}
     )
+    tree = shapely.STRtree(frames)
+    touching = [
+        np.union1d(tree.query(place.extent, "intersects"), found["scene"])
+        for place, found in zip(places, own, strict=True)
+    ]
+    failed = [entry for entry in selection.unsearched if entry.status == "failed"]
+    failures = failures_by_place(
+        failed,
+        places,
+        {index: [scenes[each] for each in near] for index, near in enumerate(touching)},
+    )
+    series = [
+        _coverage(place, scenes, touching[index], own[index], failures.get(index, [])).series(
+            period
+        )
+        for index, place in enumerate(places)
+        if place.listed or len(touching[index]) or index in failures
+    ]
+    series.sort(key=lambda each: (each.place.code is None, each.place.label))
+    return Observations(selection, period, series, airports)
+
+
+def _in_order(entry: Entry) -> tuple[float, str, str]:
+    return entry.acquired.timestamp() if entry.acquired else -np.inf, entry.acquisition, entry.scene
+
+
+def _aircraft(selection: Selection, scenes: Sequence[Entry]) -> np.ndarray:
+    """Return what the counts need of each aircraft, holding one partition's columns at a time."""
+    names, parts = pa.array([entry.scene for entry in scenes], pa.string()), []
+    for table in selection.tables(_READ):
+        parts.append(rows := np.empty(len(table), _ROW))
+        rows["lonlat"] = np.column_stack([table[axis].to_numpy() for axis in ("lon", "lat")])
+        rows["scene"] = pc.index_in(table["scene"], names).to_numpy()
+        rows["size_class"] = size_classes(sizes_m(table))
+        rows["kind"] = (
+            pc.index_in(table["kind"], pa.array(KINDS)).fill_null(UNKNOWN_KIND).to_numpy()
+        )
+        rows["reviewed"] = table["review"].is_valid().to_numpy()
+    return np.concatenate(parts)
+
+
+def _coverage(
+    place: Place,
+    scenes: Sequence[Entry],
+    near: Indices,
+    rows: np.ndarray,
+    failures: Sequence[Entry],
+) -> Coverage:
+    groups: dict[str, list[Entry]] = {}
+    for entry in (scenes[index] for index in near):
+        groups.setdefault(entry.acquisition, []).append(entry)
+    numbers = {name: index for index, name in enumerate(groups)}
+    observation_of = np.array([numbers[scenes[index].acquisition] for index in near], np.intp)
+    stands, stand_of = _stands(rows["lonlat"])
+    observation = observation_of[np.searchsorted(near, rows["scene"])]
+    aircraft = Aircraft(observation, stand_of, rows["size_class"], rows["kind"], rows["reviewed"])
+    return Coverage(place, list(groups.values()), stands, aircraft, failures)
+
+
+def _stands(lonlat: Floats) -> tuple[Floats, Indices]:
+    """Return the middle of each stand's aircraft, and each aircraft's stand."""
+    cells = np.floor(lonlat / _STAND_DEG).astype(np.int64) @ [2**21, 1]
+    _, stand_of, taken = np.unique(cells, return_inverse=True, return_counts=True)
+    return np.column_stack(
+        [np.bincount(stand_of, axis, len(taken)) / taken for axis in lonlat.T]
+    ), stand_of

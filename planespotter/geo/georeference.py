@@ -73,7 +73,7 @@ class Georeference:
 
     @classmethod
     def of(cls, raster: DatasetReader, fallback_crs: Iterable[str | None] = ()) -> Self:
-        """Place a raster with its own CRS, or else with the first fallback that puts it on Earth."""
+        """Place a raster by its own CRS, or by the first fallback that puts it on Earth."""
         size = raster.width, raster.height
         gridded = not raster.transform.is_identity and not raster.transform.is_degenerate
         gcps, gcp_crs = raster.gcps

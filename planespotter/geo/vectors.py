@@ -29,24 +29,29 @@ def read_shapes(file: Path | bytes, *columns: Sequence[str]) -> tuple[np.ndarray
     Raises ValueError with the cause.
     """
     shapes, texts = [np.empty(0, object)], [np.empty((len(columns), 0), object)]
-    for layer in _layers(file):
-        drawn = layer[~(layer.geometry.isna() | layer.geometry.is_empty)]
-        if len(drawn):
-            shapes.append(_to_lonlat(drawn.geometry.force_2d()))
-            texts.append(
-                np.array([_text(drawn, names) for names in columns], object).reshape(
-                    len(columns), len(drawn)
-                )
-            )
+    for layer in read_layers(file):
+        shapes.append(to_lonlat(layer.geometry))
+        columns_text = np.array([column_text(layer, names) for names in columns], object)
+        texts.append(columns_text.reshape(len(columns), len(layer)))
     return np.concatenate(shapes), np.concatenate(texts, axis=1)
 
 
-def _text(layer: "GeoDataFrame", names: Sequence[str]) -> np.ndarray:
+def column_text(layer: "GeoDataFrame", names: Sequence[str]) -> np.ndarray:
     text, present = np.full(len(layer), "", object), {each.lower(): each for each in layer.columns}
     for name in (name for name in names if name in present):
         column = layer[present[name]].astype("string").fillna("").str.strip().to_numpy(object)
         text = np.where(text == "", column, text)
     return text
+
+
+def read_layers(file: Path | bytes) -> list["GeoDataFrame"]:
+    """Return the features that have a geometry, layer by layer. Raises ValueError."""
+    drawn = (layer[~(layer.geometry.isna() | layer.geometry.is_empty)] for layer in _layers(file))
+    return [
+        layer.set_geometry(layer.force_2d().rename(layer.geometry.name))
+        for layer in drawn
+        if len(layer)
+    ]
 
 
 def _layers(file: Path | bytes) -> list["GeoDataFrame"]:
@@ -62,7 +67,7 @@ def _layers(file: Path | bytes) -> list["GeoDataFrame"]:
                 crs = srid.replace("SRID=", "EPSG:") or LONLAT
                 return [geopandas.GeoDataFrame(geometry=[shapely.from_wkt(text)], crs=crs)]
             return [
-                geopandas.read_file(source, layer=name).pipe(_as_text_is_meant, file)
+                _named(_as_text_is_meant(geopandas.read_file(source, layer=name), file), name)
                 for source in _sources(file)
                 for name, kind in pyogrio.list_layers(source)
                 if kind
@@ -71,6 +76,11 @@ def _layers(file: Path | bytes) -> list["GeoDataFrame"]:
         raise ValueError(
             f"not a vector file that GDAL reads: {str(error).partition(';')[0]}"
         ) from None
+
+
+def _named(layer: "GeoDataFrame", name: str) -> "GeoDataFrame":
+    layer.attrs["name"] = name
+    return layer
 
 
 def _as_text_is_meant(layer: "GeoDataFrame", file: Path | bytes) -> "GeoDataFrame":
@@ -89,7 +99,7 @@ def _sources(file: Path | bytes) -> list[Path | bytes | str]:
     return [f"/vsizip/{{{file}}}/{name}" for name in sorted(inside)]
 
 
-def _to_lonlat(shapes: "GeoSeries") -> np.ndarray:
+def to_lonlat(shapes: "GeoSeries") -> np.ndarray:
     crs = shapes.crs
     if crs is None or not (crs.is_geographic or crs.is_projected):
         raise ValueError("it names no CRS. Save it again with one; a shapefile needs its .prj.")

@@ -62,7 +62,7 @@ def _rank(entry: Entry) -> int:
 def assign_acquisitions(
     manifest: Manifest, unassigned: Collection[str], evidence: Evidence
 ) -> None:
-    """Give these `done` scenes their acquisitions. The others keep theirs, unless two are joined."""
+    """Give these `done` scenes acquisitions. The others keep theirs, unless two join."""
     if not unassigned:
         return
     grouping = _Grouping(manifest, set(unassigned), evidence)
@@ -134,7 +134,7 @@ class _Grouping:
         self.entries, self._evidence = _related(manifest, unassigned), evidence
         self._new = [index for index, entry in enumerate(self.entries) if entry.scene in unassigned]
         self._envelopes = envelopes(self.entries)
-        # Exact copies are joined at once and left out of the index, so that many cost no more than one.
+        # Exact copies are joined at once and not indexed, so that many cost no more than one.
         originals: dict[object, int] = {}
         self._copies: dict[int, int] = {}
         for index, entry in sorted(

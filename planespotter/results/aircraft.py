@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from planespotter.geo.airports import airport_codes
+from planespotter.geo.airports import Airports
+from planespotter.geo.known_airports import airport_codes
 from planespotter.results.commit import Commit
 from planespotter.results.formats import GeoJsonWriter, GeoParquetWriter
 from planespotter.results.geopackage import AIRCRAFT_GEOPACKAGE, GeoPackageCopy, searched_layer
 from planespotter.results.manifest import Entry, Manifest
 from planespotter.results.overlaps import Rows
-from planespotter.schemas.columns import AIRCRAFT_SCHEMA
+from planespotter.schemas.columns import AIRCRAFT_SCHEMA, conformed
 from planespotter.storage import files
 
 AIRCRAFT_PARQUET = "aircraft.parquet"
@@ -27,8 +28,8 @@ PARTITION_ROWS = 200_000
 _ROW_GROUP = 25_000
 
 
-def with_airports(table: pa.Table) -> pa.Table:
-    codes = airport_codes(table["lon"].to_numpy(), table["lat"].to_numpy())
+def with_airports(table: pa.Table, own: Airports | None = None) -> pa.Table:
+    codes = airport_codes(table["lon"].to_numpy(), table["lat"].to_numpy(), own)
     return table.set_column(table.schema.get_field_index("airport"), table.field("airport"), codes)
 
 
@@ -44,8 +45,9 @@ def files_in(folder: str) -> dict[int, str]:
 
 
 def read_file(uri: str, columns: Sequence[str] = AIRCRAFT_SCHEMA.names) -> pa.Table:
-    table = pq.read_table(pa.BufferReader(files.read(uri) or b""), columns=columns)
-    return table.cast(pa.schema(map(AIRCRAFT_SCHEMA.field, columns)))
+    file = pq.ParquetFile(pa.BufferReader(files.read(uri) or b""))
+    table = file.read([name for name in columns if name in file.schema_arrow.names])
+    return conformed(table, pa.schema(map(AIRCRAFT_SCHEMA.field, columns)))
 
 
 def rewrite(
@@ -56,6 +58,7 @@ def rewrite(
     rows: Rows,
     everything: bool,
     geopackage: GeoPackageCopy,
+    watch_list: Airports | None,
 ) -> None:
     """Stage the files that must change to agree with `manifest`, and note the counts in it."""
     _assign_partitions(manifest)
@@ -85,7 +88,7 @@ def rewrite(
             if len(table := rows(entry)):
                 tables.append(table)
             manifest[entry.scene] = replace(entry, aircraft=len(table))
-        tables = [with_airports(pa.concat_tables(tables))]
+        tables = [with_airports(pa.concat_tables(tables), watch_list)]
         if source and kept:
             table = read_file(source)
             tables.append(table.filter(pc.is_in(table["scene"], pa.array(kept))))
@@ -139,4 +142,6 @@ def _write_copies(
     with commit.create(AIRCRAFT_GEOJSON) as file, closing(GeoJsonWriter(file)) as geojson:
         for group in in_row_groups(table):
             geojson.write(group)
-    geopackage.write({"aircraft": table.to_reader(), "searched": searched_layer(manifest.values())})
+    geopackage.write(
+        {"aircraft": table.to_reader(), "searched": searched_layer(manifest.values())}, manifest
+    )

@@ -6,15 +6,21 @@ from typing import Any
 
 import shapely
 
+from planespotter.geo.airports import Airports
 from planespotter.results.aircraft import with_airports
 from planespotter.results.manifest import Entry, Receipt
 from planespotter.results.overlaps import Rows
 from planespotter.results.update import Update
+from planespotter.schemas.options import DetectOptions
 from planespotter.schemas.records import Findings, SceneResult
 
 
-def as_dicts(results: Iterable[SceneResult], threshold: float) -> Iterator[dict[str, Any]]:
+def as_dicts(results: Iterable[SceneResult], options: DetectOptions) -> Iterator[dict[str, Any]]:
     """Yield each scene with its aircraft, as a new result folder would hold them."""
+    threshold, own = (
+        options.min_score,
+        Airports.from_json(options.watch_list) if options.watch_list else None,
+    )
     unique = {result.scene.name: result for result in results}
 
     def findings(entry: Entry) -> Findings:
@@ -26,7 +32,7 @@ def as_dicts(results: Iterable[SceneResult], threshold: float) -> Iterator[dict[
     manifest = Update(findings, threshold, receipts).applied_to({})
     rows = Rows(manifest.values(), findings, threshold)
     for entry in manifest.values():
-        found = with_airports(rows(entry)).to_pylist() if entry.status == "done" else []
+        found = with_airports(rows(entry), own).to_pylist() if entry.status == "done" else []
         yield _with_shape(asdict(entry)) | {"aircraft": [_with_shape(row) for row in found]}
 
 

@@ -67,7 +67,7 @@ class Evidence:
         return True if len(matched) >= 2 * _FEWEST_AIRCRAFT else None
 
     def differ(self, one: Entry, other: Entry) -> bool:
-        """Whether an aircraft came or went. Pixels are read only if the detections say that one did."""
+        """Whether an aircraft came or went. Pixels are read only if the detections say so."""
         if not (self.has_aircraft(one) or self.has_aircraft(other)):
             return False
         unmatched = self._matches(one, other, _shared_ground(one, other))[1]
@@ -90,9 +90,9 @@ class Evidence:
         )
 
     def _matches(self, one: Entry, other: Entry, shared: shapely.Geometry) -> tuple[Floats, Floats]:
-        """Return the confident aircraft that the other scene has at any score, and those that it lacks.
+        """Return the confident aircraft that the other scene has at any score, and the rest.
 
-        Each is a row of longitude, latitude and size. One that the other is too coarse for is neither.
+        Each is a row of longitude, latitude and size. Those too small for the other are left out.
         """
         matched, unmatched = [np.empty((0, 3))], [np.empty((0, 3))]
         for own, rival in ((one, other), (other, one)):

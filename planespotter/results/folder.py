@@ -11,7 +11,9 @@ import pyarrow.parquet as pq
 from pydantic import TypeAdapter, ValidationError
 
 from planespotter.catalog.date_table import DateRow
+from planespotter.geo.airports import Airports
 from planespotter.results import aircraft, manifest
+from planespotter.results.cloud_history import with_cloud_checked
 from planespotter.results.commit import Commit, committing
 from planespotter.results.formats import GeoParquetWriter
 from planespotter.results.geopackage import GeoPackageCopy
@@ -105,6 +107,16 @@ class ResultFolder:
         if rows != self.waiting_dates():
             files.write(f"{self.uri}/{_WAITING_DATES}", _DATE_ROWS.dump_json(rows))
 
+    def watch_list(self, run: RunRecord) -> Airports | None:
+        digest = run.settings.airports
+        stored = digest and files.read(f"{self.uri}/parts/airports-{digest}.json")
+        return Airports.from_json(stored) if stored else None
+
+    def keep_watch_list(self, airports: Airports) -> None:
+        files.write(
+            f"{self.uri}/parts/airports-{airports.digest}.json", airports.to_json().encode()
+        )
+
     def begin(self, run: RunRecord, skipped: Sequence[str]) -> None:
         """Record that a run has started, and which of its inputs need no search."""
         if skipped:
@@ -164,10 +176,10 @@ class ResultFolder:
             for name, entry in merged.items():
                 if entry.status == "done" and not entry.model and entry.search in keys:
                     merged[name] = replace(entry, model=keys[entry.search].model)
-            everything = not (last and old) or (last.settings.threshold, last.format_version) != (
-                run.settings.threshold,
-                run.format_version,
+            merged |= with_cloud_checked(
+                merged, [each.entry.scene for each in unique], self.parts()
             )
+            everything = not (last and old) or _form_of_rows(last) != _form_of_rows(run)
             run = self._stage(commit, old, merged, run, last, everything)
             run = self._with_outcome(run, unique, merged)
             in_use = {entry.search for entry in merged.values() if entry.status == "done"} - {
@@ -229,7 +241,7 @@ class ResultFolder:
             each.state == "reused" and merged[each.entry.scene].status == "done" for each in given
         )
         run = with_inputs(run, inputs, reused=reused, left_out=len(receipts) - len(given))
-        # Skipped scenes are counted only now, since a new threshold or neighbour changes their rows.
+        # Skipped scenes are counted only now: a new threshold or neighbour changes their rows.
         names = json.loads(files.read(f"{self.uri}/{_skipped(run)}") or "[]")
         skipped = [merged[name] for name in names if name in merged]
         statuses = totals([as_input(entry) for entry in skipped])
@@ -247,7 +259,9 @@ class ResultFolder:
         """Stage the merged files, and return the run with the folder's new totals."""
         rows = Rows(new.values(), self.stored, run.settings.threshold)
         geopackage = GeoPackageCopy(commit, self.uri, last.geopackage_digest if last else None)
-        aircraft.rewrite(commit, self.uri, old, new, rows, everything, geopackage)
+        aircraft.rewrite(
+            commit, self.uri, old, new, rows, everything, geopackage, self.watch_list(run)
+        )
         if new != old or everything:
             with (
                 commit.create(SCENES_PARQUET) as file,
@@ -279,6 +293,10 @@ class ResultFolder:
                 else "not planespotter's. Choose another folder"
             )
             raise UsageError(f"{file}: {cause}.") from None
+
+
+def _form_of_rows(run: RunRecord) -> tuple[object, ...]:
+    return run.settings.threshold, run.settings.airports, run.format_version
 
 
 def _skipped(run: RunRecord) -> str:

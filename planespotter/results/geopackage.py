@@ -6,6 +6,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
+import uuid
 from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ from planespotter.storage import files
 
 AIRCRAFT_GEOPACKAGE = "aircraft.gpkg"
 _WHILE_OPEN = "aircraft-latest.gpkg"
+EXPORT_RECORD = "exported_aircraft"
+"""A table of each aircraft as it was written, by which edits are told."""
 _GEOMETRY = "geom"
 
 
@@ -40,10 +43,10 @@ class GeoPackageCopy:
     def is_current(self) -> bool:
         return self._exists(AIRCRAFT_GEOPACKAGE) and not self._exists(_WHILE_OPEN)
 
-    def write(self, layers: Mapping[str, pa.RecordBatchReader]) -> None:
+    def write(self, layers: Mapping[str, pa.RecordBatchReader], scenes: manifest.Manifest) -> None:
         replaceable = self._make_way()
         with self.commit.create(AIRCRAFT_GEOPACKAGE if replaceable else _WHILE_OPEN) as file:
-            digest = write_geopackage(file, layers)
+            digest = write_geopackage(file, layers, scenes)
         if replaceable:
             self.digest = digest
             self.commit.remove(_WHILE_OPEN)
@@ -94,8 +97,15 @@ def searched_layer(entries: Iterable[manifest.Entry]) -> pa.RecordBatchReader:
     return table.select(shown).to_reader()
 
 
-def write_geopackage(file: IO[bytes], layers: Mapping[str, pa.RecordBatchReader]) -> str | None:
-    """Return a digest of the rows. A layer has WKB polygons in `geometry`, and its name's style."""
+def write_geopackage(
+    file: IO[bytes],
+    layers: Mapping[str, pa.RecordBatchReader],
+    scenes: manifest.Manifest | None = None,
+) -> str | None:
+    """Return a digest of the rows. A layer has WKB polygons in `geometry`, and its name's style.
+
+    With `scenes`, the `aircraft` layer's edits can be imported.
+    """
     import pyogrio  # slow to import, and an idle night does without it
 
     with tempfile.TemporaryDirectory(prefix="planespotter-") as scratch:
@@ -109,6 +119,11 @@ def write_geopackage(file: IO[bytes], layers: Mapping[str, pa.RecordBatchReader]
                 geometry_type="MultiPolygon",  # an untyped layer would open as several, or as none
                 crs="EPSG:4326",
                 layer_options={"GEOMETRY_NAME": _GEOMETRY},
+            )
+        if scenes is not None:
+            record = _record(pyogrio.read_arrow(draft, "aircraft")[1], scenes)
+            pyogrio.write_arrow(
+                record, draft, EXPORT_RECORD, layer_metadata={"export": uuid.uuid4().hex[:12]}
             )
         styles = [
             {
@@ -131,6 +146,15 @@ def write_geopackage(file: IO[bytes], layers: Mapping[str, pa.RecordBatchReader]
         with draft.open("rb") as written:
             shutil.copyfileobj(written, file)
         return _rows_digest(draft)
+
+
+def _record(aircraft: pa.Table, scenes: manifest.Manifest) -> pa.Table:
+    fingerprints = [scenes[name].fingerprint for name in aircraft["scene"].to_pylist()]
+    columns = {name: aircraft[name] for name in ("id", "acquisition", "kind")}
+    outlines = pa.array(aircraft[_GEOMETRY].to_pylist(), pa.binary())
+    return pa.table(
+        columns | {"fingerprint": pa.array(fingerprints, pa.string()), "outline": outlines}
+    )
 
 
 def _as_multipolygons(batch: pa.RecordBatch) -> pa.RecordBatch:

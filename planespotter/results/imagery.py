@@ -16,7 +16,9 @@ from planespotter.raster.views import Grid, View, mosaic
 from planespotter.results.manifest import Entry, SceneIndex
 from planespotter.schemas.arrays import Pixels
 from planespotter.schemas.errors import SceneError
+from planespotter.storage import stores
 
+_CHANGED = "it has changed since it was searched. Run `planespotter detect` again."
 _OPEN_SCENES = 128
 _MOST_SCENES_DRAWN = 64  # in one picture; a wider view would take minutes
 
@@ -35,6 +37,12 @@ class Imagery:
         if isinstance(opened := self._open(entry), str):
             raise SceneError(opened)
         return opened
+
+    def check(self, entry: Entry) -> None:
+        """Raise SceneError if a scene cannot be drawn now, though it may have been a moment ago."""
+        raster = self.view(entry).raster
+        if stores.current_version(raster.uri) != raster.version:
+            raise SceneError(_CHANGED)
 
     def scenes_at(self, acquisition: str, where: shapely.Geometry) -> list[Entry]:
         """Return the acquisition's scenes that may show a place, sharpest first."""
@@ -68,5 +76,5 @@ class Imagery:
         if raster.fingerprint != entry.fingerprint and (
             entry.cloud_share is None or scene.cloud_mask
         ):
-            return "it has changed since it was searched. Run `planespotter detect` again."
+            return _CHANGED
         return View(raster)

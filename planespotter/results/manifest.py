@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from planespotter.schemas.columns import SCENES_SCHEMA
+from planespotter.schemas.columns import SCENES_SCHEMA, conformed
 from planespotter.schemas.records import Findings, SceneResult, State, Timing
 from planespotter.schemas.run import Status
 
@@ -50,6 +50,7 @@ class Entry:
     arrival: int = 0
     same_image: str | None = None
     other_images: str | None = None
+    cloud: bytes | None = None
     extent: bytes | None = None
     area: bytes | None = None
     geometry: bytes | None = None
@@ -117,6 +118,7 @@ class Entry:
             model=findings.model,
             search=findings.cache_key,
             pixel_digest=findings.pixel_digest,
+            cloud=findings.cloud,
             area=findings.area,
             geometry=findings.searched,
         )
@@ -152,7 +154,7 @@ Manifest = dict[str, Entry]
 
 
 def from_table(table: pa.Table) -> Manifest:
-    if "arrival" not in table.column_names:
+    if "arrival" not in table.column_names and "id_seed" in table.column_names:
         table = _from_version_1(table)
     columns = [table[field.name].to_pylist() for field in fields(Entry)]
     return {entry.scene: entry for entry in map(Entry, *columns)}
@@ -164,18 +166,9 @@ def _from_version_1(table: pa.Table) -> pa.Table:
         "crs": [(stamp or "").partition(" ")[2] or None for stamp in table["stamp"].to_pylist()],
         "arrival": [int(status == "done") for status in table["status"].to_pylist()],
     }
-    for field in SCENES_SCHEMA:
-        if field.name not in table.column_names and field.name in _SINCE_VERSION_2:
-            table = table.append_column(
-                field, pa.array(known.get(field.name, [None] * len(table)), field.type)
-            )
-    return table
-
-
-_SINCE_VERSION_2 = (
-    *("cloud_cover", "crs", "dated_by_user", "pixel_digest", "arrival", "same_image"),
-    *("other_images", "extent", "area"),
-)
+    for name, values in known.items():
+        table = table.append_column(name, pa.array(values, SCENES_SCHEMA.field(name).type))
+    return conformed(table, SCENES_SCHEMA)
 
 
 def to_table(manifest: Manifest) -> pa.Table:

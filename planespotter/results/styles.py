@@ -1,12 +1,16 @@
-"""How QGIS draws the layers. The report and the map share the colours."""
+"""How QGIS draws the layers. The map shares the colours of scores."""
 
 from functools import cache
 from typing import NamedTuple
 
 import jinja2
 
+from planespotter.schemas.kinds import KINDS
+
 
 class Rule(NamedTuple):
+    """One entry of a layer's legend."""
+
     label: str
     condition: str
     colour: str
@@ -15,26 +19,41 @@ class Rule(NamedTuple):
 SCORE_COLOURS = ((0.9, "#00e5ff"), (0.7, "#ffe100"), (0.0, "#ff5fd2"))
 """The colour from each score up. They stand out on concrete and grass, and to the colour-blind."""
 
+KIND_COLOURS = dict(
+    zip(
+        KINDS,
+        ("#ffe100", "#7dff6b", "#ff5fd2", "#00e5ff", "#5c8dff", "#ff3b30", "#ff9500"),
+        strict=True,
+    )
+)
 CHANGE_COLOURS = {"arrived": "#00e5ff", "left": "#ff7a00", "stayed": "#ffffff"}
 
-_SURE, _LIKELY, _DOUBTFUL = SCORE_COLOURS
-_REVIEWED = "attribute('review') IS NOT NULL"  # a layer may lack the column
+# Half an aircraft from nose to tail, as shares of its span and its length.
+_HALF = (
+    (0, 0.5),
+    (0.06, 0.42),
+    (0.07, 0.14),
+    (0.5, -0.06),
+    (0.5, -0.17),
+    (0.07, -0.1),
+    (0.06, -0.34),
+    (0.2, -0.43),
+    (0.2, -0.5),
+)
+_SILHOUETTE = (*_HALF, *((-x, y) for x, y in reversed(_HALF)))
 
 STYLES = {
+    # An older layer may lack the column.
     "aircraft": (
-        Rule(
-            f"Score from {_SURE[0]}, or reviewed", f"score >= {_SURE[0]} OR {_REVIEWED}", _SURE[1]
+        *(
+            Rule(kind.replace("_", " ").capitalize(), f"attribute('kind') = '{kind}'", colour)
+            for kind, colour in KIND_COLOURS.items()
         ),
-        Rule(
-            f"Score from {_LIKELY[0]}",
-            f"score >= {_LIKELY[0]} AND score < {_SURE[0]} AND NOT {_REVIEWED}",
-            _LIKELY[1],
-        ),
-        Rule(f"Score under {_LIKELY[0]}", "ELSE", _DOUBTFUL[1]),
+        Rule("Kind unknown", "ELSE", "#ffffff"),
     ),
     "searched": (
-        Rule("Searched and clear", "cloud_share IS NOT NULL", "#2e9e5b"),
-        Rule("Searched, cloud unknown", "ELSE", "#3d7fd9"),
+        Rule("Searched, with a cloud mask", "cloud_share IS NOT NULL", "#2e9e5b"),
+        Rule("Searched, without one", "ELSE", "#3d7fd9"),
     ),
     "change": tuple(
         Rule(name.title(), f"change = '{name}'", colour) for name, colour in CHANGE_COLOURS.items()
@@ -43,12 +62,10 @@ STYLES = {
 }
 
 
-def colour_of(score: float | None, review: str | None) -> str:
-    return next(colour for low, colour in SCORE_COLOURS if review or (score or 0) >= low)
-
-
 @cache
 def style(layer: str) -> str:
     """Return the layer's style as QML."""
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
-    return templates.get_template("style.qml").render(layer=layer, rules=STYLES[layer])
+    return templates.get_template("style.qml").render(
+        layer=layer, rules=STYLES[layer], silhouette=_SILHOUETTE, kinds=KINDS
+    )

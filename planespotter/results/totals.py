@@ -8,7 +8,7 @@ from planespotter.results.manifest import Entry
 from planespotter.results.update import KEPT
 from planespotter.schemas.run import MAX_FAILURES, MAX_PROBLEMS, Problem, RunRecord, Totals
 
-_SET_ASIDE = " Set aside until it changes, or until --retry."
+_QUARANTINED = " Quarantined until it changes, or until --retry."
 _STILL_STORED = " Its earlier results are kept."
 
 
@@ -28,7 +28,7 @@ def with_inputs(run: RunRecord, entries: Collection[Entry], **more: int) -> RunR
         Problem(
             scene=each.scene,
             status=each.status,
-            reason=f"{each.reason}{_SET_ASIDE * (each.strikes >= MAX_FAILURES)}",
+            reason=f"{each.reason}{_QUARANTINED * (each.strikes >= MAX_FAILURES)}",
         )
         for each in inputs
         if each.status != "done"

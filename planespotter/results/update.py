@@ -15,10 +15,9 @@ from planespotter.results.acquisitions import assign_acquisitions, plain_name, s
 from planespotter.results.evidence import Evidence
 from planespotter.results.imagery import Imagery
 from planespotter.results.manifest import SUPERSEDED, WITHDRAWN, Entry, Manifest, Receipt
-from planespotter.schemas.errors import SceneError
 from planespotter.schemas.records import Findings
 from planespotter.schemas.run import MAX_FAILURES
-from planespotter.storage import uris
+from planespotter.storage import stores, uris
 
 KEPT = "its results are from an earlier run, since now: "
 _SAME_GROUND_IOU = 0.9
@@ -43,7 +42,7 @@ class Update:
         manifest = {
             name: entry
             for name, entry in old.items()
-            if entry.status != "failed" or (entry.strikes and not _is_gone(name))
+            if entry.status != "failed" or (entry.strikes and not stores.is_gone(name))
         }
         arrival = max((entry.arrival for entry in old.values()), default=0) + 1
         news = sorted(
@@ -200,7 +199,7 @@ class _Moves:
         """Remove that row, and return it. A rename that states another date is no move."""
         for key in filter(None, (new.fingerprint, new.image)):
             if key not in self._gone:
-                self._gone[key] = list(filter(_is_gone, self._names[key]))
+                self._gone[key] = list(filter(stores.is_gone, self._names[key]))
             for old in filter(None, map(self._manifest.get, self._gone[key])):
                 if key == new.fingerprint or stated_verdict(old.timing, new.timing) is not False:
                     self._gone[key].remove(old.scene)
@@ -210,11 +209,3 @@ class _Moves:
 
 def _listed(names: Iterable[str | None]) -> str | None:
     return " ".join(filter(None, names)) or None
-
-
-def _is_gone(name: str) -> bool:
-    """A web server's silence proves nothing, and an unsupported scheme never had a file."""
-    try:
-        return not (uris.is_web(name) or uris.filesystem(name).exists(name))
-    except SceneError:
-        return True

@@ -11,7 +11,7 @@ from planespotter.geo.plane import Plane
 from planespotter.raster.views import NorthUp, View
 from planespotter.schemas.records import Timing
 from planespotter.training.synthetic.airport import GRID, draw_airport
-from tests.kit.results import plane_at, scene, store
+from tests.kit.results import outline, plane_at, scene, store
 from tests.kit.scenes import command, noise, plan_of, write_scene
 
 
@@ -78,7 +78,7 @@ def test_two_looks_on_one_day_count_once(tmp_path):
     first = scene("a.tif", [plane_at(0, 0)], 1)
     again = scene("b.tif", [plane_at(0, 0)], timing=Timing(first.timing.acquired, source="other"))
     store(tmp_path, first, again, scene("c.tif", [], 2))
-    assert list(changes(tmp_path)[0].change) == ["left"]
+    assert list(changes(tmp_path, "2024-05-01", "2024-05-02")[0].change) == ["left"]
 
 
 def test_looks_that_cannot_be_compared_are_refused(tmp_path):
@@ -119,3 +119,58 @@ def test_the_offset_of_real_imagery_two_years_apart_follows_a_known_shift(shared
     ]
     assert np.hypot(*offsets[0]) < 4
     assert offsets[1] - offsets[0] == pytest.approx([9, -12], abs=0.7)
+
+
+def test_each_airport_is_compared_over_its_own_latest_usable_views(tmp_path):
+    heathrow, row = Plane(-0.4543, 51.47), [(x, 0) for x in range(-400, 400, 100)]
+    cloud = outline((-500, -500, 250, 500)).wkb
+    store(
+        tmp_path,
+        scene("a1.tif", [plane_at(*each) for each in row], 1),
+        scene("a3.tif", [plane_at(*each) for each in row[1:]], 3),
+        scene("a9.tif", [plane_at(*row[-1])], 9, cloud=cloud),
+        *(
+            scene(
+                f"b{day}.tif",
+                [plane_at(*each, plane=heathrow) for each in row[:day]],
+                day,
+                plane=heathrow,
+            )
+            for day in (2, 5)
+        ),
+    )
+    rows, _ = changes(tmp_path)
+    moved = rows[rows.change != "stayed"]
+    assert Counter(
+        zip(
+            moved.airport,
+            moved.change,
+            moved.acquired_before.dt.day,
+            moved.acquired_after.dt.day,
+            strict=True,
+        )
+    ) == {
+        ("EGLL", "arrived", 2, 5): 3,
+        ("PMDY", "left", 1, 3): 1,
+    }
+    rows, said = changes(tmp_path, "2024-05-03", "2024-05-09")
+    assert (list(rows.change), "6 left out" in said) == (["stayed"], True)
+
+
+def test_paint_and_kind_tell_a_swap_and_a_colour_cast_does_not(tmp_path):
+    white = {"colour": "#f0f0f0", "ground_colour": "#808080", "kind": "narrow_body"}
+    later = [
+        white | {"colour": "#3050d0"},
+        white | {"kind": "military_large"},
+        white | {"colour": "#a0c0f0", "ground_colour": "#506480"},
+        white | {"kind": "wide_body"},
+    ]
+    days = ([white] * 4, later)
+    store(
+        tmp_path,
+        *(
+            scene(f"{day}.tif", [plane_at(100 * x, 0, **each) for x, each in enumerate(fleet)], day)
+            for day, fleet in enumerate(days, 1)
+        ),
+    )
+    assert Counter(changes(tmp_path)[0].change) == {"stayed": 2, "left": 2, "arrived": 2}

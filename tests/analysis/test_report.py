@@ -31,10 +31,15 @@ def test_the_report_in_a_browser(airport, tmp_path):
             "Meadow",
         ):
             expect(page.get_by_text(text).first).to_be_visible()
-        expect(page.locator("tr.poor")).to_contain_text("2024-05-04")
-        expect(page.locator(".picture polygon")).to_have_count(19)
-        expect(page.locator(".picture image")).to_have_count(1)
+        expect(page.locator(".views tr", has_text="2024-05-04")).to_contain_text("at least")
+        expect(page.locator("polygon.left")).to_have_count(3)
+        expect(page.locator(".close-ups img")).to_have_count(6)
+        expect(page.locator(".picture image")).to_have_count(2)
         expect(page.locator("script")).to_have_count(0)
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.emulate_media(color_scheme="dark")
+        expect(page.locator("body")).to_have_css("background-color", "rgb(21, 24, 28)")
 
 
 def test_a_folder_with_no_aircraft_or_no_search_still_has_a_report(tmp_path):

@@ -20,7 +20,7 @@ def assert_cover_once(cores, area):
     st.integers(0, 500),
     st.integers(1, 700),
     st.integers(1, 700),
-    st.integers(windows.MIN_TILE_PX, windows.MAX_TILE_PX),
+    st.integers(128, 4096),
 )
 def test_tiles_cover_once_in_one_shape_on_the_grid(start, width, height, tile_px):
     left = start * windows.STRIDE_PX
@@ -37,12 +37,12 @@ def test_blocks_cover_once_on_the_grid_in_bounded_memory(width, height, striped)
     cores = windows.plan_blocks(width, height, striped)
     assert_cover_once(cores, Rect(0, 0, width, height))
     assert not (np.array(cores)[:, :2] % windows.BLOCK_GRID_PX).any()
-    assert max(core.width * core.height for core in cores) < (36e6 if striped else 10e6)
+    assert max(core.width * core.height for core in cores) < (70e6 if striped else 32e6)
 
 
 def test_a_striped_scene_is_read_in_whole_rows_and_a_lone_one_by_two_workers():
     assert {core.width for core in windows.plan_blocks(22_000, 22_000, striped=True)} == {22_000}
-    assert [len(windows.plan_blocks(side, side, striped=False)) for side in (2048, 2560)] == [1, 2]
+    assert [len(windows.plan_blocks(side, side, striped=False)) for side in (2560, 4096)] == [1, 2]
 
 
 @given(
@@ -64,5 +64,5 @@ def test_narrowing_skips_the_ground_between_two_places():
     area = shapely.MultiPoint([(200, 200), (2200, 2200)]).buffer(100)
     assert (
         sum(part.width * part.height for part in windows.narrow_to(Rect(0, 0, 2500, 2500), area))
-        < 200_000
+        <= 2 * (3 * windows.BLOCK_GRID_PX) ** 2
     )

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import planespotter
+from planespotter.detection.options import load_options
 from planespotter.geo.plane import Plane
 from planespotter.results import aircraft
 from planespotter.results.dicts import as_dicts
@@ -93,7 +94,9 @@ def test_each_aircraft_that_any_scene_shows_has_one_row(views):
         )
         for n, view in enumerate(views)
     ]
-    found = [row for each in as_dicts(scenes, 0.5) for row in each["aircraft"]]
+    found = [
+        row for each in as_dicts(scenes, load_options(threshold=0.5)) for row in each["aircraft"]
+    ]
     parking = [
         round(x / 39)
         for x, _ in places({axis: [row[axis] for row in found] for axis in ("lon", "lat")})

@@ -1,63 +1,48 @@
-"""Lay out an airport's counts over time, as stacked bars."""
+"""Lay out a place's counts over time. Positions are percentages, so a chart fits any width."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib import dates, ticker
 
-from planespotter.schemas.sizes import SIZE_CLASSES
+from planespotter.analysis.series import Observation
 
-CLASS_COLOURS = ("#a5d8ff", "#4dabf7", "#1c7ed6", "#0b3d78")
+_WIDEST_BAR = 7.0
 
-_WIDTH, _HEIGHT = 940, 170
-_BAR_WIDTHS = (2, 34)
+
+class Bar(NamedTuple):
+    view: Observation
+    x: float
+    height: float
 
 
 @dataclass(frozen=True)
 class Chart:
-    """In the SVG's units, with y up from the axis."""
-
-    bars: list[dict[str, Any]]
-    days: list[tuple[float, str]]
-    levels: list[tuple[float, int]]
+    bars: list[Bar]
     bar_width: float
-    width: int = _WIDTH
-    height: int = _HEIGHT
+    top: int
+    """The count at the top of the axis."""
 
 
-def chart_of(looks: Sequence[dict[str, Any]]) -> Chart | None:
-    """Return None unless there are two dated looks."""
-    dated = [look for look in looks if look["acquired"]]
-    if len(dated) < 2:
+def chart_of(views: Sequence[Observation], in_turn: bool = False) -> Chart | None:
+    """Return None unless two are dated. `in_turn` spaces the bars evenly."""
+    if len(dated := [view for view in views if view.acquired]) < 2:
         return None
-    first, last = dated[0]["acquired"], dated[-1]["acquired"]
-    margin = max((last - first) / 20, timedelta(hours=12))
-    span = dates.date2num([first - margin, last + margin])
-    xs = np.interp(dates.date2num([look["acquired"] for look in dated]), span, [0, _WIDTH])
-    counts = np.array(
-        [[look[each.name] or 0 for each in SIZE_CLASSES[::-1]] for look in dated], int
+    times = np.array([view.acquired.timestamp() for view in dated if view.acquired])
+    steps = np.diff(times)
+    # Passes of one day must not hide each other, nor one long gap squeeze all the rest.
+    typical = max(float(np.median(steps)), 1)
+    steps = np.ones(len(steps)) if in_turn else steps.clip(0.6 * typical, 6 * typical)
+    places, gap = np.cumsum([0, *steps]), steps.min()
+    scale = 100 / (places[-1] + gap)
+    most = max(max(view.found for view in dated), 2)
+    unit = (
+        2 * 10 ** max(0, int(np.log10(most)) - 1) if most < 20 else 10 ** (int(np.log10(most / 2)))
     )
-    levels = ticker.MaxNLocator(4, integer=True).tick_values(0, max(counts.sum(axis=1).max(), 1))
-    scale = _HEIGHT / levels[-1]
+    top = -(-most // unit) * unit
     bars = [
-        {
-            "x": round(x, 1),
-            "look": look,
-            "top": stack.sum() * scale,
-            "total": int(stack.sum()),
-            "parts": list(
-                zip(stack.cumsum() * scale, stack * scale, CLASS_COLOURS[::-1], strict=True)
-            ),
-        }
-        for x, look, stack in zip(xs, dated, counts, strict=True)
+        Bar(view, round((place + gap / 2) * scale, 2), round(100 * view.found / top, 1))
+        for view, place in zip(dated, places.tolist(), strict=True)
     ]
-    named, days = -np.inf, []
-    for x, look in zip(xs, dated, strict=True):
-        if x - named > _WIDTH / 11:
-            named = x
-            days.append((round(x, 1), f"{look['acquired']:%Y-%m-%d}"))
-    bar_width = float(np.clip(np.percentile(np.diff(xs), 10) * 0.8, *_BAR_WIDTHS))
-    return Chart(bars, days, [(level * scale, int(level)) for level in levels], bar_width)
+    return Chart(bars, round(min(0.8 * gap * scale, _WIDEST_BAR), 2), top)

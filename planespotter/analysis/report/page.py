@@ -1,58 +1,64 @@
 """Gather what the report says, and fill in its template."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
 
 import jinja2
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from planespotter.analysis.change import compare
-from planespotter.analysis.counts import count
-from planespotter.analysis.observations import Look
-from planespotter.analysis.parking import ParkingAreas
-from planespotter.analysis.report.chart import CLASS_COLOURS, Chart, chart_of
-from planespotter.analysis.report.picture import Picture, picture_of
-from planespotter.geo.airports import Airports
-from planespotter.results.imagery import Imagery
-from planespotter.results.manifest import SceneIndex
-from planespotter.results.styles import SCORE_COLOURS
-from planespotter.review.selection import Selection
+from planespotter.analysis.alerts import LEAST_HISTORY, Alert, count_judged
+from planespotter.analysis.change import Change
+from planespotter.analysis.observations import Observations
+from planespotter.analysis.report.chart import Chart, chart_of
+from planespotter.analysis.report.picture import (
+    MOST_CLOSE_UPS,
+    Pictures,
+    pictures_of_change,
+    pictures_of_view,
+)
+from planespotter.analysis.series import Series
+from planespotter.model.machine import core_count
+from planespotter.schemas.kinds import KINDS
 from planespotter.schemas.run import MAX_PROBLEMS
 from planespotter.schemas.sizes import SIZE_CLASSES
 from planespotter.schemas.version import VERSION
 
-MOST_AIRPORTS = 200
-"""Each takes about 300 kB, and a browser struggles with a file of more."""
+MOST_SECTIONS = 200
+"""Each takes about 200 kB, and a browser struggles with a file of more."""
 
-_MOST_LOOKS = 400  # in an airport's chart and table
-_FULL_VIEW = 0.9  # of the places where aircraft have stood
+_MOST_ROWS = 1000
+_CHARTED_VIEWS, _SPARKLINE_VIEWS = 120, 20
 
 
 @dataclass(frozen=True)
 class Section:
-    code: str | None
-    name: str | None
-    looks: list[dict[str, Any]]
-    """Its rows of the counts, oldest first, each with why it is a `poor` view, if it is."""
-    shown: dict[str, Any]
-    """The look in the picture: the latest good one."""
-    chart: Chart | None
-    picture: Picture | None
-    change: dict[str, Any] | None
+    """What the report says of one place."""
+
+    series: Series
+    alerts: list[Alert]
+    change: Change | None
+    sparkline: Chart | None
+    number: int | None = None
+    """Of its own part of the report, if it has one."""
+    chart: Chart | None = None
+    pictures: Pictures | None = None
 
 
-def render(selection: Selection, airports: Airports) -> str:
-    counts = count(selection, airports).to_pandas()
-    parking = ParkingAreas(selection, airports)
-    groups = [group for _, group in counts.groupby("airport", dropna=False, sort=False)]
-    groups.sort(key=lambda group: (group["airport"].isna().all(), -group["found"].max()))
-    occupied = [group for group in groups if group["found"].any()]
-    imagery = Imagery(selection.scenes)
-    problems = sorted(selection.unsearched, key=lambda entry: (entry.status, entry.scene))
+def render(observations: Observations, changes: Sequence[Change], alerts: Sequence[Alert]) -> str:
+    selection, period = observations.selection, observations.period
+    sections = _sections(observations, changes, alerts)
+    places_of = defaultdict(list)
+    for series in observations.series:
+        for failure in series.failures:
+            places_of[failure.scene].append(series.place.label)
+    unsearched = [
+        each for each in selection.unsearched if not each.acquired or period.admits(each.acquired)
+    ]
+    failed = sorted(
+        (each for each in unsearched if each.status == "failed"), key=lambda each: each.scene
+    )
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
@@ -64,73 +70,68 @@ def render(selection: Selection, airports: Airports) -> str:
         run=selection.folder.required_run(),
         now=datetime.now(UTC),
         version=VERSION,
-        scenes=selection.scenes,
-        found=int(counts["found"].sum()),
+        period=period,
+        scenes=[each for each in selection.scenes if period.admits(each.acquired)],
         verdicts=Counter(decision.verdict for decision, _ in selection.decisions),
-        problems=problems[:MAX_PROBLEMS],
-        statuses=Counter(entry.status for entry in problems),
-        sections=_sections(
-            [_looks(group, parking) for group in occupied[:MOST_AIRPORTS]],
-            selection,
-            airports,
-            imagery,
+        sections=sections[:_MOST_ROWS],
+        omitted=len(sections[_MOST_ROWS:]),
+        judged=count_judged(observations.series),
+        least_history=LEAST_HISTORY,
+        failed=failed,
+        places_of=places_of,
+        unsuitable=sorted(
+            (each for each in unsearched if each.status != "failed"), key=lambda each: each.scene
         ),
-        omitted=len(occupied[MOST_AIRPORTS:]),
-        empty=[_looks(group, parking)[-1] for group in groups if not group["found"].any()],
+        most_problems=MAX_PROBLEMS,
         classes=SIZE_CLASSES,
-        class_colours=CLASS_COLOURS,
-        score_colours=SCORE_COLOURS,
+        kinds=KINDS,
     )
-
-
-def _looks(group: pd.DataFrame, parking: ParkingAreas) -> list[dict[str, Any]]:
-    group = group.sort_values("acquired", na_position="first", kind="stable").tail(_MOST_LOOKS)
-    partial = [
-        parking.share_seen(*look) < _FULL_VIEW
-        for look in zip(group["airport"], group["acquisition"], strict=True)
-    ]
-    coarse = group[[each.name for each in SIZE_CLASSES]].isna().sum(axis=1)
-    reasons = [
-        " and ".join(["partly searched"] * part + ["too coarse for some classes"] * lesser)
-        for part, lesser in zip(partial, coarse > coarse.min(), strict=True)
-    ]
-    group = group.assign(poor=reasons)
-    return list(group.astype(object).where(group.notna(), None).to_dict("records"))
 
 
 def _sections(
-    airports_looks: list[list[dict[str, Any]]],
-    selection: Selection,
-    airports: Airports,
-    imagery: Imagery,
+    observations: Observations, changes: Sequence[Change], alerts: Sequence[Alert]
 ) -> list[Section]:
-    """The aircraft of every pictured look are read in one pass over the folder."""
-    pairs = [
-        ([look for look in looks if not look["poor"]] or looks)[-2:] for looks in airports_looks
+    """The most unusual come first, then airports before sites, and the busiest of each."""
+    change_at, alerts_at = {change.pair.series: change for change in changes}, defaultdict(list)
+    for alert in alerts:
+        alerts_at[alert.airport].append(alert)
+    sections = [
+        Section(
+            each,
+            alerts_at[each.place.label],
+            change_at.get(each),
+            chart_of(each.views[-_SPARKLINE_VIEWS:], in_turn=True),
+        )
+        for each in observations.series
+        if each.place.listed or each.views or (each.passes and each.occupancy.size)
     ]
-    wanted = {look["acquisition"] for pair in pairs for look in pair}
-    selection = selection.only(
-        {each.scene for each in selection.scenes if each.acquisition in wanted}
+    sections.sort(
+        key=lambda each: (
+            -(each.alerts[0].deviation if each.alerts else -1),
+            each.series.place.code is None,
+            -(each.series.latest.found if each.series.latest else -1),
+        )
     )
-    aircraft, scenes = selection.table(), SceneIndex(selection.scenes)
-    places = airports.locate(aircraft["lon"].to_numpy(), aircraft["lat"].to_numpy())
-    index_of = {code: index for index, code in enumerate(airports.codes)}
+    detailed = [
+        index
+        for index, each in enumerate(sections)
+        if any(view.found for view in each.series.views) or each.alerts
+    ][:MOST_SECTIONS]
+    latest = [
+        (series, series.usable[-1]) for series in (sections[index].series for index in detailed)
+    ]
 
-    def look_at(row: dict[str, Any], here: pa.Table) -> Look:
-        name = row["acquisition"]
-        return Look(scenes[name], here.filter(pc.equal(here["acquisition"], name)))
+    def in_detail(index: int, rows: list[dict[str, object]]) -> Section:
+        section, imagery, pictures = sections[index], observations.selection.imagery, None
+        if section.change and section.change.tally["stayed"] < len(section.change.rows):
+            pictures = pictures_of_change(section.change, imagery, MOST_CLOSE_UPS)
+        elif rows:
+            pictures = pictures_of_view(section.series.usable[-1], rows, imagery)
+        chart = chart_of(section.series.views[-_CHARTED_VIEWS:])
+        return replace(section, number=index + 1, chart=chart, pictures=pictures)
 
-    sections = []
-    for looks, pair in zip(airports_looks, pairs, strict=True):
-        code, shown, change = looks[0]["airport"], pair[-1], None
-        place = index_of.get(code, -1)
-        views = [look_at(row, aircraft.filter(places == place)) for row in pair]
-        if len(pair) == 2 and pair[0]["acquired"]:
-            changes = compare(views[0], views[1], airports, imagery).aircraft["change"].to_pylist()
-            change = {"since": pair[0]["acquired"], "counts": Counter(changes)} if changes else None
-        extent = airports.extents[place] if code else None
-        picture = picture_of(views[-1], extent, imagery)
-        # Aircraft outside the airports stand on different ground in each look: no series.
-        chart = chart_of(looks) if code else None
-        sections.append(Section(code, looks[0]["name"], looks, shown, chart, picture, change))
+    with ThreadPoolExecutor(core_count()) as pool:
+        tables = (table.to_pylist() for table in observations.aircraft_in(latest))
+        for index, section in zip(detailed, pool.map(in_detail, detailed, tables), strict=True):
+            sections[index] = section
     return sections
