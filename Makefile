@@ -29,10 +29,10 @@ $(READY): pyproject.toml requirements-dev.txt
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements-dev.txt -e .
 	touch $@
 
-# For the tests in real QGIS, which skip without it.
+# For the tests in real QGIS and PostGIS, which skip without them.
 qgis:
 	test -x $(QGIS_PREFIX)/bin/qgis || micromamba create --yes --quiet --prefix $(QGIS_PREFIX) \
-		--override-channels --channel conda-forge qgis libgdal-arrow-parquet
+		--override-channels --channel conda-forge qgis libgdal-arrow-parquet postgis
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -1,4 +1,4 @@
-"""Which detections can be accepted without a look, for a wanted precision."""
+"""Which detections can be accepted without review, for a wanted precision."""
 
 from dataclasses import dataclass
 

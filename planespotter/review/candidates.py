@@ -1,5 +1,6 @@
 """The detections that a review looks at, held in memory."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 import shapely
 
 from planespotter.results.overlaps import Rows
+from planespotter.review.corrections import corners_of, outlines
 from planespotter.review.selection import Selection
 from planespotter.schemas.arrays import Indices, Mask
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA
@@ -21,7 +23,7 @@ LOWEST_SHOWN = 0.1
 
 
 class Candidates:
-    """Surest first."""
+    """A selection's detections, surest first, with some under the threshold."""
 
     def __init__(self, selection: Selection, threshold: float) -> None:
         if (count := sum(entry.aircraft or 0 for entry in selection.scenes)) > MAX_AIRCRAFT:
@@ -36,6 +38,8 @@ class Candidates:
         self.table = table.sort_by([("score", "descending"), ("id", "ascending")]).combine_chunks()
         self.scores = self.table["score"].to_numpy()
         self.lonlat = np.column_stack([self.table[axis].to_numpy() for axis in ("lon", "lat")])
+        self.shapes = shapely.from_wkb(self.table["geometry"])
+        self._tree = shapely.STRtree(self.shapes)
         self.by_doubt = np.argsort(np.abs(self.scores - 0.5), kind="stable")
         acquisitions = self.table["acquisition"].combine_chunks().dictionary_encode()
         self._groups = acquisitions.indices.to_numpy()
@@ -46,29 +50,24 @@ class Candidates:
     def of(self, acquisition: str) -> Mask:
         return np.asarray(self._groups == self._group_of.get(acquisition, -1))
 
-    def within(self, acquisition: str, bounds: tuple[float, float, float, float]) -> Indices:
-        rows = np.flatnonzero(self.of(acquisition))
-        return rows[
-            ((self.lonlat[rows] >= bounds[:2]) & (self.lonlat[rows] <= bounds[2:])).all(axis=1)
-        ]
+    def inside(self, area: shapely.Geometry | None) -> Mask:
+        if area is None:
+            return np.ones(len(self.table), bool)
+        west, south, east, north = area.bounds
+        lon, lat = self.lonlat.T
+        found = (lon >= west) & (lon <= east) & (lat >= south) & (lat <= north)
+        shapely.prepare(area)
+        found[found] = shapely.intersects_xy(area, lon[found], lat[found])
+        return np.asarray(found)
 
-    def find(self, identity: str) -> int:
-        if (row := pc.index(self.table["id"], identity).as_py()) < 0:
-            raise UsageError("No aircraft has that id. Reload the page.")
-        return int(row)
+    def near(self, boxes: Sequence[Corners]) -> Indices:
+        return np.unique(self._tree.query(outlines(boxes))[1])
+
+    def row_of(self, identity: str) -> int | None:
+        row = pc.index(self.table["id"], identity).as_py()
+        return None if row < 0 else int(row)
 
     def rows(self, indices: Indices) -> list[dict[str, Any]]:
         table = self.table.take(indices).drop_columns("acquired")
-        shapes = shapely.from_wkb(table["geometry"])
-        return [
-            row | {"corners": _corners(shape, row["lon"])}
-            for row, shape in zip(table.to_pylist(), shapes, strict=True)
-        ]
-
-
-def _corners(shape: shapely.Geometry, lon: float) -> Corners:
-    points = shapely.get_coordinates(shape)
-    if not isinstance(shape, shapely.Polygon):  # cut by the antimeridian
-        points[:, 0] += 360 * np.round((lon - points[:, 0]) / 360)
-        points = shapely.get_coordinates(shapely.oriented_envelope(shapely.multipoints(points)))
-    return [(x, y) for x, y in points[:4].tolist()]
+        pairs = zip(table.to_pylist(), self.shapes[indices], strict=True)
+        return [row | {"corners": corners_of(shape)} for row, shape in pairs]

@@ -12,28 +12,35 @@ import shapely
 from planespotter.geo.areas import long_sides_m
 from planespotter.results import aircraft
 from planespotter.results.folder import ResultFolder
-from planespotter.results.manifest import Entry, envelopes
+from planespotter.results.imagery import Imagery
+from planespotter.results.manifest import Entry, Manifest, SceneIndex, envelopes
 from planespotter.review import corrections
-from planespotter.review.journal import Journal, standing
+from planespotter.review.journal import read_journal
+from planespotter.review.recurrence import Recurrences
 from planespotter.schemas.arrays import Floats
 from planespotter.schemas.columns import AIRCRAFT_SCHEMA, REVIEW, REVIEWED_SCHEMA
+from planespotter.schemas.decisions import Corners
 from planespotter.schemas.run import Period
 
 if TYPE_CHECKING:
     import geopandas
 
-_MATCHED_ON = ("scene", "acquisition", "geometry")
+_MATCHED_ON = ("id", "acquired", "acquisition", "geometry")
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
+    """Some of a result folder's searched scenes, with the decisions that apply to them."""
+
     folder: ResultFolder
+    manifest: Manifest
+    index: SceneIndex
+    imagery: Imagery
+    recurrences: Recurrences
+    """These four are of the whole folder."""
     scenes: Sequence[Entry]
-    """Those that are `done`."""
-    decisions: Sequence[corrections.Placed]
-    unsearched: Sequence[Entry]
-    """The folder's other scenes, of any date or place."""
     area: shapely.Geometry | None = None
+    decisions: Sequence[corrections.Placed] = ()
 
     @classmethod
     def of(
@@ -45,23 +52,45 @@ class Selection:
     ) -> Self:
         folder.required_run()
         manifest = folder.manifest()
-        scenes = [
-            entry
-            for entry in manifest.values()
-            if entry.status == "done" and (not period or period.admits(entry.acquired))
-        ]
+        scenes = [entry for entry in manifest.values() if entry.status == "done"]
+        index, imagery = SceneIndex(scenes), Imagery(scenes)
         if area is not None:
             shapely.prepare(area)
             near = shapely.intersects(area, envelopes(scenes))
             scenes = [entry for entry, touches in zip(scenes, near, strict=True) if touches]
-        decisions = standing(Journal(folder.uri).read()) if review else []
-        unsearched = [entry for entry in manifest.values() if entry.status != "done"]
-        return cls(folder, scenes, corrections.place(decisions, manifest), unsearched, area)
+        whole = cls(
+            folder, manifest, index, imagery, Recurrences(folder.uri, imagery), scenes, area
+        )
+        return (whole.reviewed() if review else whole).during(period or Period())
 
-    def refreshed(self) -> Self:
-        """Return the same scenes, as the folder and its decisions stand now."""
-        now = self.of(self.folder, area=self.area)
-        return now.only({entry.scene for entry in self.scenes})
+    @property
+    def unsearched(self) -> list[Entry]:
+        """The folder's scenes that are not `done`, of any date or place."""
+        return [entry for entry in self.manifest.values() if entry.status != "done"]
+
+    def reopened(self) -> Self:
+        """Return the same area of the folder as it stands now, without its review."""
+        return self.of(self.folder, area=self.area, review=False)
+
+    def reviewed(self) -> Self:
+        standing = read_journal(self.folder.uri).standing()
+        return replace(self, decisions=corrections.place(standing, self.manifest, self.index))
+
+    def during(self, period: Period) -> Self:
+        return replace(self, scenes=[each for each in self.scenes if period.admits(each.acquired)])
+
+    def scene_under(self, acquisition: str, corners: Corners) -> Entry | None:
+        """Return the scene of an acquisition that shows a box, cloud or not."""
+        centre = shapely.point_on_surface(corrections.outlines([corners])[0])
+        near = self.index.near(acquisition, centre)
+        return next(
+            (
+                each
+                for each in near
+                if each.cloud_share or shapely.from_wkb(each.geometry).intersects(centre)
+            ),
+            None,
+        )
 
     def only(self, scenes: Collection[str]) -> Self:
         return replace(self, scenes=[entry for entry in self.scenes if entry.scene in scenes])
@@ -75,6 +104,8 @@ class Selection:
         for partition, uri in aircraft.files_in(self.folder.uri).items():
             if partition in partitions:
                 table = corrections.unreviewed(self.decisions, aircraft.read_file(uri, stored))
+                if len(again := self.recurrences.among(self.decisions, table)):
+                    table = table.take(np.delete(np.arange(len(table)), again))
                 table = table.append_column(REVIEW, pa.nulls(len(table), REVIEW.type))
                 yield self._chosen(table, names).select(columns)
         yield self._chosen(corrections.confirmed(self.decisions), names).select(columns)

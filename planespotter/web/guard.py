@@ -48,7 +48,7 @@ def _refusal(method: str, path: str, headers: Headers) -> tuple[int, str] | None
         return 403, "Requests from other sites are refused."
     if "transfer-encoding" in headers:
         return 411, "Send a Content-Length."
-    limit = MAX_UPLOAD_BYTES if path == "/detect" else _MAX_OTHER_BYTES
+    limit = MAX_UPLOAD_BYTES if path.rstrip("/") == "/detect" else _MAX_OTHER_BYTES
     if int(headers.get("content-length", 0)) > limit:
         return (
             413,

@@ -19,10 +19,12 @@ from planespotter.detection.block import BlockResult, search_block
 from planespotter.detection.merge import merge_blocks
 from planespotter.detection.plan import blocks_of, plan_scene
 from planespotter.geo.georeference import Georeference
-from planespotter.model.saved import LoadedModel
+from planespotter.model.loading import LoadedModel
 from planespotter.schemas.errors import SceneError, UnsuitableSceneError
 from planespotter.schemas.options import DetectOptions
 
+_PRESUMED_GSD_M = 0.6  # at which aircraft of 10 to 200 px are of a plausible size
+_METRES_PER_DEGREE, _FINEST_M = 111_200, 0.005
 MAX_MEGAPIXELS = 1000
 MAX_PHOTO_MEGAPIXELS = 80  # a JPEG or PNG is decoded whole
 
@@ -37,7 +39,7 @@ def search_upload(
     with tempfile.TemporaryDirectory(prefix="planespotter-") as scratch:
         file = Path(scratch) / "image.tif"
         _save(upload, file)
-        place, placed = _place(file, gsd_m or options.description.finest_level_m * 0.9)
+        place, placed, gsd_m = _place(file, gsd_m)
         result, plan = plan_scene(scene_at(str(file)), options)
         if plan:
             model = LoadedModel(options)
@@ -83,20 +85,30 @@ def _save(upload: IO[bytes], file: Path) -> None:
         raster.write(pixels.transpose(2, 0, 1))
 
 
-def _place(file: Path, gsd_m: float) -> tuple[Georeference, bool]:
-    """Return the georeference, and whether it is the file's own and not one made up for it."""
+def _place(file: Path, gsd_m: float | None) -> tuple[Georeference, bool, float | None]:
+    """Return the georeference, whether it is the file's own, and any known pixel size."""
     try:
         with rasterio.open(file, driver="GTiff") as raster:
             _check_size(raster.width, raster.height, MAX_MEGAPIXELS)
             if raster.tags(ns="OVERVIEWS"):
                 raise SceneError("it names another file as its overviews.")
             with suppress(UnsuitableSceneError):
-                return Georeference.of(raster), True
+                return Georeference.of(raster), True, None
+            gsd_m = gsd_m or _grid_step_m(raster.transform)
+        step = gsd_m or _PRESUMED_GSD_M
         with rasterio.open(file, "r+", IGNORE_COG_LAYOUT_BREAK="YES") as raster:
-            raster.crs, raster.transform = _NOWHERE, Affine(gsd_m, 0, gsd_m, 0, -gsd_m, 0)
-            return Georeference.of(raster), False
+            raster.crs, raster.transform = _NOWHERE, Affine(step, 0, step, 0, -step, 0)
+            return Georeference.of(raster), False, gsd_m
     except (RasterioError, CPLE_BaseError, UnicodeError):
         raise SceneError("cannot be read, and may be truncated or damaged.") from None
+
+
+def _grid_step_m(grid: Affine) -> float | None:
+    """A grid without a CRS still gives a pixel's size, in metres or else plainly in degrees."""
+    step = float(np.hypot(grid.b, grid.e))
+    if not step or (step == 1 and not grid.c):
+        return None
+    return step * _METRES_PER_DEGREE if step < _FINEST_M else step
 
 
 def _check_size(width: int, height: int, megapixels: int) -> None:

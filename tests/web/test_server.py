@@ -2,10 +2,12 @@ import io
 import socket
 
 import httpx
+import jsonschema
 import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
+from affine import Affine
 from PIL import Image
 
 import planespotter
@@ -123,25 +125,25 @@ def test_an_oversized_upload_is_refused_before_it_is_sent(client):
 def test_other_hosts_and_sites_are_refused(client, headers):
     assert client.post("/api/undo", headers=headers).status_code == 403
     assert client.get("/api/queue", headers=headers).status_code == 403
-    assert client.post("/api/undo").json() == {"detail": "There is nothing to undo."}
+    assert client.post("/api/undo").json() == {"detail": "You have nothing to undo."}
 
 
 def test_it_serves_only_its_own_files_and_scenes(client, airport_file):
     assert client.get("/static/%2e%2e/app.py").status_code == 404
     assert client.get("/api/export/..%2frun.json").status_code in (404, 422)
-    (acquisition,) = client.get("/api/acquisitions").json()["listed"]
+    (acquisition,) = client.get("/api/dates").json()
     for name, brightest in ((acquisition["name"], range(100, 256)), (str(airport_file), [0])):
         tile = client.get("/api/tiles/14/8328/8169", params={"acquisition": name})
         assert np.asarray(Image.open(io.BytesIO(tile.content))).max() in brightest
 
 
 def test_a_box_must_be_one(client):
-    aircraft = client.get("/api/queue").json()["next"]
+    aircraft = client.get("/api/queue", params={"everything": True}).json()["next"][0]
     a, b, c, d = aircraft["corners"]
     for corners in ([a, c, b, d], [a] * 4, [a, b, c], [a, b, [4, 1], d]):
         assert (
             client.post(
-                "/api/decide", json={"id": aircraft["id"], "accept": True, "corners": corners}
+                "/api/decide", json=[{"id": aircraft["id"], "accept": True, "corners": corners}]
             ).status_code
             == 422
         )
@@ -158,4 +160,27 @@ def test_the_openapi_page_works_offline(client):
     with browsing() as page:
         page.goto(f"{client.base_url}/docs")
         page.get_by_text("Find the aircraft in an image", exact=True).click()
-        page.get_by_text("Metres a pixel").wait_for()
+        page.get_by_text("Metres a pixel").first.wait_for()
+
+
+def test_settings_and_refusals_are_as_the_schema_says(client, airport, tmp_path):
+    photo = {"file": ("a.jpg", encoded(airport.pixels, "JPEG"))}
+    answer = client.post("/detect/", files=photo, data={"threshold": 0.97, "gsd_m": 0.5}).json()
+    assert (answer["threshold"], answer["features"][0]["properties"]["length_m"] > 0) == (
+        0.97,
+        True,
+    )
+    schema = client.get("/openapi.json").json()
+    declared = schema["paths"]["/detect"]["post"]["responses"]
+    coarse = write_scene(tmp_path / "a.tif", noise(), crs=None, transform=GRID @ Affine.scale(20))
+    for request, cause in (
+        ({"files": {"file": coarse.read_bytes()}}, "too coarse"),
+        ({"files": photo, "params": {"threshold": 2}}, "threshold"),
+        ({"files": photo, "params": {"threshold": 0.2}, "data": {"threshold": 0.3}}, "different"),
+        ({"data": {"threshold": 0.3}}, "file"),
+    ):
+        answer = client.post("/detect", **request)
+        stated = declared[str(answer.status_code)]["content"]["application/json"]["schema"]
+        jsonschema.validate(answer.json(), schema | stated)
+        assert (answer.status_code, cause in answer.json()["detail"]) == (422, True)
+    assert "413" in declared

@@ -1,26 +1,34 @@
 // The map: imagery, the searched ground, the aircraft in view, and the selected one's handles.
 
 import * as boxes from "./boxes.js";
-import { get } from "./server.js";
+import { get, url } from "./server.js";
 
 const REJECTED = "#ff3b30";
 const CONFIRMED = "#3ddc5f";
+// The map's are the tiles', or adding them would start a zoom that undoes the first fit.
+const ZOOMS = { minZoom: 6, maxZoom: 23 };
 const SHOWN_PX = 150; // how large the selected aircraft is drawn
 const MOST_ENLARGEMENT = 7;
+const DISTANT_M_PER_PX = 6; // from here, an aircraft is a speck
 const EQUATOR_M_PER_PX = 156543; // at zoom 0
 
 const lonLat = ({ lng, lat }) => [lng, lat];
 
 export class AircraftMap {
-  // `on` has the handlers select(aircraft), reshape(corners), draw(corners) and fail(error).
+  // `on` has the handlers select(aircraft), reshape(corners), draw(corners), move(at) and fail(error).
   constructor(run, on) {
     Object.assign(this, { run, on, acquisition: null, selected: null, pointer: null, asked: 0 });
-    const options = { preferCanvas: true, keyboard: false, boxZoom: false, maxZoom: 23, fadeAnimation: false };
-    this.map = L.map("map", options).setView([0, 0], 2);
+    const options = { preferCanvas: true, keyboard: false, boxZoom: false, ...ZOOMS, zoomSnap: 0.5, fadeAnimation: false };
+    this.map = L.map("map", options).setView([0, 0], ZOOMS.minZoom);
     this.map.attributionControl.setPrefix("Leaflet");
     L.control.scale({ imperial: false }).addTo(this.map);
     [this.ground, this.marks, this.handles] = [0, 1, 2].map(() => L.featureGroup().addTo(this.map));
     this.map.on("moveend", () => this.refresh().catch(on.fail));
+    this.map.on("moveend", () => {
+      const { lng, lat } = this.map.getCenter();
+      if (this.acquisition) on.move([lng.toFixed(6), lat.toFixed(6), this.map.getZoom()].join());
+    });
+    this.map.on("move", () => this.split(this.share));
     this.map.on("mousemove", (event) => (this.pointer = event.containerPoint));
     this.map.on("mouseout", () => (this.pointer = null));
     this.map.on("mousedown", (event) => event.originalEvent.shiftKey && this.#drawFrom(event.latlng));
@@ -41,15 +49,43 @@ export class AircraftMap {
     this.acquisition = acquisition;
     this.ground.clearLayers();
     this.marks.clearLayers();
-    const tiles = `/api/tiles/{z}/{x}/{y}?${new URLSearchParams({ acquisition: acquisition.name })}`;
-    L.tileLayer(tiles, { minZoom: 6, maxZoom: 23 }).addTo(this.ground);
+    this.#tiles(acquisition.name).addTo(this.ground);
     const style = { color: "#4dabf7", weight: 1.5, fill: false };
     this.searched = L.geoJSON(acquisition.searched, { style, interactive: false }).addTo(this.ground);
   }
 
-  fit() {
+  #tiles(acquisition, [east, north] = [0, 0]) {
+    const query = { acquisition, east, north, results: this.run.results };
+    return L.tileLayer(url("tiles/{z}/{x}/{y}", query), ZOOMS);
+  }
+
+  // Lay another date over the left of the map, moved so that the ground lines up.
+  compare(acquisition, offset) {
+    this.other?.remove();
+    this.other = acquisition ? this.#tiles(acquisition, offset ?? undefined).setZIndex(2).addTo(this.map) : null;
+  }
+
+  split(share) {
+    this.share = share;
+    const [start, end] = [[0, 0], this.map.getSize()].map((point) => this.map.containerPointToLayerPoint(point));
+    const x = start.x + (end.x - start.x) * share;
+    const between = (left, right) => `rect(${start.y}px, ${right}px, ${end.y}px, ${left}px)`;
+    if (this.other) this.other.getContainer().style.clip = between(start.x, x);
+    for (const pane of ["overlayPane", "markerPane"]) this.map.getPane(pane).style.clip = this.other ? between(x, end.x) : "";
+  }
+
+  // Go to "longitude,latitude,zoom", or else to where the aircraft stand.
+  fit(at) {
+    const [lon, lat, zoom] = at?.split(",").map(Number) ?? [];
+    const [west, south, east, north] = this.acquisition.bounds ?? [];
+    this.map.invalidateSize({ pan: false });
+    if (zoom && Number.isFinite(lon + lat)) this.map.setView([lat, lon], zoom, { animate: false });
+    else if (this.acquisition.bounds) this.map.fitBounds([[south, west], [north, east]], { animate: false });
+  }
+
+  showsGround() {
     const bounds = this.searched.getBounds();
-    if (bounds.isValid()) this.map.fitBounds(bounds, { animate: false });
+    return bounds.isValid() && bounds.intersects(this.map.getBounds());
   }
 
   centreOn({ corners }) {
@@ -88,6 +124,7 @@ export class AircraftMap {
       south: view.getSouth(),
       east: view.getEast(),
       north: view.getNorth(),
+      distant: EQUATOR_M_PER_PX * Math.cos((view.getCenter().lat * Math.PI) / 180) > DISTANT_M_PER_PX * 2 ** this.map.getZoom(),
     });
     if (asked !== this.asked) return; // the map has moved on
     this.marks.clearLayers();
@@ -112,7 +149,7 @@ export class AircraftMap {
       const ahead = (share) => boxes.shifted(boxes.centre(corners), [Math.sin(angle), Math.cos(angle)].map((part) => part * share * length));
       rings.push([ahead(0.5), ahead(0.75)]);
     }
-    const counted = review ? review !== "rejected" : score >= this.run.threshold;
+    const counted = review ? !["rejected", "never an aircraft"].includes(review) : score >= this.run.threshold;
     const color = review ? (counted ? CONFIRMED : REJECTED) : this.run.colours.find(([low]) => score >= low)[1];
     const style = { color, weight: 2, fillOpacity: 0, dashArray: counted ? null : "2 6" };
     return L.polygon(rings.map((ring) => ring.map(boxes.latLng)), style);

@@ -1,0 +1,1 @@
+"""The QGIS plug-in, and packing it."""
