@@ -10,7 +10,7 @@ import rasterio
 import shapely
 
 import planespotter
-from benchmarks.bench import Bench, searching_in_full, write
+from benchmarks.bench import Bench, write
 from benchmarks.light import hrplanes_light, lone_light, near, ucmerced_light
 from benchmarks.outlines import pose_of
 from benchmarks.sections import parser_of, run_sections
@@ -19,6 +19,9 @@ from planespotter.geo.areas import long_sides_m
 from planespotter.model.folder import SHIPPED_MODEL, read_description
 
 DATASETS = ("airbus", "hrplanes", "nwpu")
+EMPTY = ("ground", "sea", "naip-background")
+SIMD_KINDS = {"narrow_body": "airliner", "wide_body": "airliner", "turboprop": "propeller"}
+SIMD_IOU = 0.3  # its boxes are loose
 RESOLUTIONS_M = (0.3, 0.6, 1.0, 1.5, 2.0, 3.0, 3.5, 5.0)
 SIZE_BREAKS_M = (10, 15, 20, 25, 30, 40, 50, 200)
 
@@ -33,9 +36,34 @@ def by_dataset(bench: Bench) -> Iterator[str]:
             alarms = found.scene.isin(empty).sum()
             yield f"false alarms on {len(empty)} aircraft-free NWPU images: {alarms}"
             yield poses(bench, scenes, found)
-    scenes = bench.scenes("naip-background", "val")
-    alarms = len(planespotter.detect(scenes, model=bench.model))
-    yield f"false alarms on the NAIP crops of val: {alarms}"
+
+
+def on_val_only(bench: Bench) -> Iterator[str]:
+    """These sets have no test split."""
+    for dataset in EMPTY:
+        alarms = len(planespotter.detect(bench.scenes(dataset, "val"), model=bench.model))
+        yield f"false alarms on {dataset}: {alarms}"
+    scenes = bench.scenes("rsod", "val")
+    yield f"rsod: {bench.score(scenes, scenes / 'truth.geojson')[0]}"
+    scenes = bench.scenes("simd", "val")
+    truth = geopandas.read_file(scenes / "truth.geojson")
+    truth = truth[~truth.cut & (truth.kind != "helicopter")]
+    for quick in (False, True):
+        found = planespotter.detect(scenes, model=bench.model, quick=quick)
+        matches = matched(found, truth.geometry.to_numpy(), SIMD_IOU)
+        true, told = truth.kind.to_numpy()[matches[matches >= 0]], found.kind[matches >= 0]
+        yield (
+            f"simd{', --quick' * quick}: "
+            f"{(true == 'light').sum()} of {(truth.kind == 'light').sum()} light, "
+            f"{len(true)} of {len(truth)} in all; "
+            f"kind right {(told.replace(SIMD_KINDS) == true).mean():.3f}"
+        )
+
+
+def matched(found: geopandas.GeoDataFrame, truth: np.ndarray, iou: float = 0.5) -> np.ndarray:
+    return match(found.bounds.to_numpy(), found.score.to_numpy(), shapely.bounds(truth), [iou])[
+        :, 0
+    ]
 
 
 def poses(bench: Bench, scenes: Path, found: geopandas.GeoDataFrame) -> str:
@@ -51,9 +79,7 @@ def poses(bench: Bench, scenes: Path, found: geopandas.GeoDataFrame) -> str:
         for each in coco["annotations"]
         if each["image_id"] == image["id"]
     ]
-    matches = match(found.geometry.to_numpy(), found.score.to_numpy(), truth.geometry.to_numpy())[
-        :, 0
-    ]
+    matches = matched(found, truth.geometry.to_numpy())
     hits, (angle, length, span) = found[matches >= 0], np.array(traced)[matches[matches >= 0]].T
     north = np.degrees(
         np.arctan(np.tan(np.radians(hits.lon - 3)) * np.sin(np.radians(hits.lat)))
@@ -84,8 +110,7 @@ def resampled(scenes: Path, gsd_m: float, out: Path) -> Path:
 
 
 def recalled(found: geopandas.GeoDataFrame, truth: np.ndarray) -> np.ndarray:
-    matches = match(found.geometry.to_numpy(), found.score.to_numpy(), truth)[:, 0]
-    return np.isin(np.arange(len(truth)), matches)
+    return np.isin(np.arange(len(truth)), matched(found, truth))
 
 
 def by_resolution(bench: Bench) -> Iterator[str]:
@@ -112,44 +137,17 @@ def by_resolution(bench: Bench) -> Iterator[str]:
 
 def light_aircraft(bench: Bench) -> Iterator[str]:
     """A light aircraft counts as found if a detection is centred within 3 m of it."""
-    for write_scenes in (ucmerced_light, hrplanes_light):
+    for write_scenes in (ucmerced_light, hrplanes_light, lone_light):
         with tempfile.TemporaryDirectory() as folder:
             centres = write_scenes(bench, Path(folder), 0.6)
             hits = near(centres, planespotter.detect(folder, model=bench.model))
         yield f"{write_scenes.__name__} at 0.6 m: {hits.sum()} of {len(hits)}"
 
 
-def skipping(bench: Bench) -> Iterator[str]:
-    """What the default search and `--quick` lose at 0.5 m, against a full search."""
-    hits = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        full = searching_in_full(bench.model, Path(scratch) / "model")
-
-        def each_search(scenes: Path) -> Iterator[geopandas.GeoDataFrame]:
-            for model, quick in ((full, False), (bench.model, False), (bench.model, True)):
-                yield planespotter.detect(scenes, model=model, quick=quick)
-
-        for dataset in DATASETS:
-            scenes = bench.scenes(dataset)
-            truth = geopandas.read_file(scenes / "truth.geojson").geometry.to_numpy()
-            if dataset != "airbus":
-                scenes = resampled(scenes, 0.5, Path(scratch) / dataset)
-            hits[dataset] = [recalled(found, truth) for found in each_search(scenes)]
-        for write_scenes in (ucmerced_light, hrplanes_light, lone_light):
-            centres = write_scenes(bench, folder := Path(scratch) / write_scenes.__name__, 0.5)
-            hits[folder.name] = [near(centres, found) for found in each_search(folder)]
-    for name, (in_full, *others) in hits.items():
-        default, quick = (
-            f"loses {(in_full & ~each).sum()} and gains {(each & ~in_full).sum()}"
-            for each in others
-        )
-        yield f"{name}: a full search finds {in_full.sum()}; the default {default}; --quick {quick}"
-
-
 SECTIONS = {
     "datasets": by_dataset,
     "light": light_aircraft,
-    "skipping": skipping,
+    "val": on_val_only,
     "resolutions": by_resolution,
 }
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 
 import airportsdata
@@ -18,6 +19,7 @@ from benchmarks.scale import small_scene
 from benchmarks.sections import parser_of, run_sections
 from planespotter.geo.plane import Plane
 from tests.kit.results import plane_at, scene, store
+from tests.kit.seasons import catches, false_alert_nights, simulate
 from tests.kit.servers import browsing, press, serving
 
 
@@ -58,11 +60,21 @@ def made_up(out: Path, airports: int, days: int, each: int) -> Path:
 
 
 def commands(_shared: Path, work: Path) -> Iterator[str]:
-    for airports, days in ((5, 10), (500, 100)):
-        out = made_up(work / f"made-up-{airports}", airports, days, 100)
-        for command in ("count", "change", "report"):
+    for airports, days in ((5, 10), (200, 365)):
+        out = made_up(work / f"made-up-{airports}", airports, days, 40)
+        for command in ("count", "change", "alerts", "report"):
             cost = measure(*COMMAND, command, out)
-            yield f"{command}, {airports * days:,} scenes of 100 aircraft: {cost}"
+            yield f"{command}, {airports * days:,} scenes of 40 aircraft: {cost}"
+
+
+def alerts(_shared: Path, _work: Path) -> Iterator[str]:
+    rng = np.random.default_rng(1)
+    for usual in (5, 20, 60):
+        nights = np.concatenate([false_alert_nights(simulate(rng, usual, 365)) for _ in range(8)])
+        yield f"{usual} aircraft: {nights.sum()} false alerts in {len(nights):,} airport-nights"
+    for (factor, direction), days in product(((0.5, "fall"), (2, "rise")), (8, 60)):
+        caught = [catches(simulate(rng, 20, days, factor), direction) for _ in range(200)]
+        yield f"20 aircraft times {factor}, after {days - 1} days: {np.mean(caught):.0%} caught"
 
 
 def timed(page: Page, *keys: str) -> float:
@@ -83,7 +95,7 @@ def map_page(shared: Path, work: Path) -> Iterator[str]:
         ):
             started = time.perf_counter()
             with browsing() as page, serving(out) as uri:
-                page.goto(uri)
+                page.goto(f"{uri}/#place=*")
                 press(page)
                 opened = time.perf_counter() - started
                 decision, undoing = timed(page, *"a" * 20), timed(page, *"u" * 20)
@@ -112,7 +124,7 @@ def endpoint(shared: Path, work: Path) -> Iterator[str]:
             yield f"POST /detect, {name}: {answer.elapsed.total_seconds():.1f} s, {count} aircraft"
 
 
-SECTIONS = {"commands": commands, "map": map_page, "endpoint": endpoint}
+SECTIONS = {"commands": commands, "alerts": alerts, "map": map_page, "endpoint": endpoint}
 
 if __name__ == "__main__":
     options = parser_of(__doc__, SECTIONS).parse_args()

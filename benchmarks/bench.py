@@ -1,7 +1,6 @@
 """The evaluation sets as scenes, and the scorer that comes with them."""
 
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,6 @@ import rasterio
 from affine import Affine
 
 import planespotter
-from planespotter.model.folder import read_description, write_description
 
 CRS = "EPSG:32631"
 
@@ -62,14 +60,6 @@ class Bench:
                 figures.append(json.loads(self.tool("score.py", truth, f"{out}/aircraft.geojson")))
             km2 = json.loads(Path(out, "run.json").read_text())["totals"]["searched_km2"]
         return figures[1] | {"ap50": figures[0]["ap50"], "searched_km2": km2}, found
-
-
-def searching_in_full(model: Path, copy: Path) -> Path:
-    """Copy a model, set to sweep a scene's own pixels for aircraft of every size."""
-    shutil.copytree(model, copy)
-    changes = {"finest_level_m": 0.01, "shortest_m": 0}
-    write_description(copy, read_description(model).model_copy(update=changes))
-    return copy
 
 
 def write(file: Path, pixels: np.ndarray, grid: Affine, size: tuple[int, int]) -> None:

@@ -16,10 +16,11 @@ from benchmarks.bench import Bench
 from benchmarks.measure import COMMAND, measure
 from benchmarks.sections import parser_of, run_sections
 from planespotter.model.folder import SHIPPED_MODEL, read_description, weights_file
-from planespotter.model.saved import load_detector
+from planespotter.model.loading import load_detector
 
 STEPS, LONG_STEPS = 1000, 15_000
 DETECTORS = (
+    ("plain", "subpixel"),
     ("default", "default"),
     ("default", "yolo"),
     ("default", "ssd"),
@@ -31,7 +32,6 @@ DETECTORS = (
 CLASSIFIERS = ("linear", "dense", "conv", "conv-gap")
 PHOTOS = "data/train/aerial-airport/annotations.json"
 CHIPS = "data/train/planesnet/planesnet.npz"
-BACKGROUNDS = ("naip-background", "ucmerced-background")
 
 
 def trained(bench: Bench, name: str, *words: object) -> Path:
@@ -43,7 +43,7 @@ def trained(bench: Bench, name: str, *words: object) -> Path:
 
 
 def backgrounds(bench: Bench) -> list[str]:
-    return [f"--background={bench.shared}/data/train/{name}" for name in BACKGROUNDS]
+    return [f"--background={each}" for each in sorted(bench.shared.glob("data/train/*-background"))]
 
 
 def weights(model: Path) -> str:
@@ -88,12 +88,21 @@ def with_shipped_verifier(bench: Bench, model: Path) -> str:
     from planespotter.model.export import write_model
     from planespotter.model.networks import Net
 
-    description, networks = read_description(model), []
-    for name, folder in (("proposer", model), ("verifier", SHIPPED_MODEL)):
-        networks.append(Net(name, description.architecture))
-        networks[-1].load_weights(weights_file(folder, name))
+    own, shipped = read_description(model), read_description(SHIPPED_MODEL)
+    design = own.architecture.model_copy(update={"verifier": shipped.architecture.verifier})
+    kept = {
+        "architecture": design,
+        "reach_px": own.reach_px,
+        "candidate_score": own.candidate_score,
+    }
+    networks = [Net(name, design) for name in design.networks]
+    for network in networks:
+        folder = model if network.name == "proposer" else SHIPPED_MODEL
+        network.load_weights(weights_file(folder, network.name))
     with tempfile.TemporaryDirectory() as mixed:
-        write_model(Path(mixed), networks, description)
+        write_model(
+            Path(mixed), networks, shipped.model_copy(update=kept | {"screen_score": 0.01}), {}
+        )
         scenes = bench.scenes("nwpu")
         figures, _ = replace(bench, model=Path(mixed)).score(scenes, scenes / "truth.geojson")
     return f"{figures['ap50']:.3f}"

@@ -1,5 +1,6 @@
 """Time each interface on small and large inputs, and watch time and memory as the job grows."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -21,6 +22,8 @@ from planespotter.catalog.listing import list_scenes
 from planespotter.geo import boxes
 from planespotter.geo.nms import suppress
 from planespotter.results.folder import ResultFolder
+from planespotter.storage import stores
+from tests.kit.buckets import serving_s3
 
 PYTHON_CALLS = """
 import json, sys, time, planespotter
@@ -136,6 +139,26 @@ def merging(_shared: Path, _work: Path) -> Iterator[str]:
     yield f"a million boxes merge to {len(kept):,} in {time.perf_counter() - started:.1f} s"
 
 
+def as_if_searched(out: Path, archive: str, each: int) -> None:
+    """Give each scene of an archive the folder's one result, with so many aircraft."""
+    folder = ResultFolder.at(str(out))
+    with folder.editing() as manifest:
+        model = manifest.popitem()[1]
+        part = out / "parts" / model.search / f"{model.fingerprint}.parquet"
+        pq.write_table(pq.read_table(part).take([0] * each), part)
+        for scene in list_scenes([archive]):
+            manifest[scene.name] = replace(
+                model,
+                scene=scene.name,
+                id_seed=scene.name,
+                acquisition=scene.name,
+                pixel_digest=None,
+                stamp=scene.listing_digest,
+                aircraft=each,
+                partition=None,
+            )
+
+
 def night(_shared: Path, work: Path) -> Iterator[str]:
     """100,000 scenes of 50 aircraft are put straight into a folder, as if searched earlier."""
     tiny, stored, each = archives.tiny_scene(work), 100_000, 50
@@ -146,30 +169,35 @@ def night(_shared: Path, work: Path) -> Iterator[str]:
             for number in range(1000):
                 (archive / str(day) / f"{day}-{number}.tif").symlink_to(tiny.absolute())
         measure(*COMMAND, "detect", tiny, "-o", out)
-        folder = ResultFolder.at(str(out))
-        with folder.editing() as manifest:
-            model = manifest.pop(str(tiny.absolute()))
-            part = out / "parts" / model.search / f"{model.fingerprint}.parquet"
-            pq.write_table(pq.read_table(part).take([0] * each), part)
-            for scene in list_scenes([archive]):
-                manifest[scene.name] = replace(
-                    model,
-                    scene=scene.name,
-                    id_seed=scene.name,
-                    acquisition=scene.name,
-                    pixel_digest=None,
-                    stamp=scene.listing_digest,
-                    aircraft=each,
-                    partition=None,
-                )
-        yield f"stored: {folder.required_run().totals}"
+        as_if_searched(out, str(archive), each)
+        yield f"stored: {ResultFolder.at(str(out)).required_run().totals}"
         yield f"an idle night: {measure(*COMMAND, 'detect', archive, '-o', out)}"
         new = archives.copies(Path(shutil.copy(tiny, scratch)), archive / "tonight", 100)
         yield f"a night of 100 new scenes: {measure(*COMMAND, 'detect', archive, '-o', out)}"
         yield f"the same into an empty folder: {detect(new)}"
 
 
+def remote(shared: Path, work: Path) -> Iterator[str]:
+    """An S3 server on loopback, with 50 ms added to each request. It shares the two cores."""
+    busy, tiny = archives.scene(shared, work, "busy"), archives.tiny_scene(work)
+    os.environ.update(AWS_ACCESS_KEY_ID="test", AWS_SECRET_ACCESS_KEY="test")
+    with serving_s3() as proxy, tempfile.TemporaryDirectory() as out:
+        os.environ.update(AWS_ENDPOINT_URL=proxy.url, AWS_EC2_METADATA_DISABLED="true")
+        (bucket := stores.filesystem("s3://")).mkdir("bucket")
+        bucket.put([str(busy)] * 4, [f"bucket/busy/{index}.tif" for index in range(4)])
+        bucket.put(str(tiny), "bucket/archive/first.tif")
+        measure(*COMMAND, "detect", "s3://bucket/archive", "-o", out)
+        bucket.pipe({f"bucket/archive/{n // 100}/{n}.tif": b"never read" for n in range(20_000)})
+        as_if_searched(Path(out), "s3://bucket/archive", 1)
+        proxy.fault = lambda *_: time.sleep(0.05)
+        cost = measure(*COMMAND, "detect", "s3://bucket/archive", "-o", out)
+        yield f"20,000 unchanged scenes: {cost}"
+        yield f"4 `busy` scenes on S3: {detect(['s3://bucket/busy'])}"
+    yield f"the same on a disk: {detect(archives.archive(busy, 0.4).scenes)}"
+
+
 SECTIONS = {
+    "remote": remote,
     "interfaces": interfaces,
     "training": training,
     "growth": growth,

@@ -25,12 +25,14 @@ def contenders(python: Path, network: Path) -> dict[str, Runner]:
     def peer(script: str, *words: object) -> Runner:
         return lambda scenes: measure(python, PEERS / script, *words, *scenes, prefix=NO_NETWORK)
 
+    int8 = network.with_stem(f"{network.stem}-int8")
     return {
         "planespotter": detect,
         "quick": lambda scenes: detect(scenes, "--quick"),
         "decode": lambda scenes: measure(sys.executable, PEERS / "decode.py", *scenes),
         "tuned": peer("tuned_yolo.py", network, 1),
-        "tuned-1m": peer("tuned_yolo.py", network, 2),
+        "tuned-int8": peer("tuned_yolo.py", int8, 1),
+        "tuned-int8-1m": peer("tuned_yolo.py", int8, 2),
         "sahi": peer("sahi_yolo.py"),
     }
 

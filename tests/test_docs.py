@@ -34,7 +34,7 @@ def test_links_and_commands_exist(page):
     text = page.read_text()
     for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
         assert (page.parent / target).exists()
-    for name, words in re.findall(r"^planespotter (\w+)(.*)", text, re.M):
+    for name, words in re.findall(r"^planespotter ([\w-]+)(.*)", text, re.M):
         known = {flag for option in main.commands[name].params for flag in option.opts}
         assert set(re.findall(r" (--?[a-z][a-z\d-]*)", words.partition("--runner")[0])) <= known
 

@@ -23,8 +23,9 @@ from planespotter.web.desk import Desk
 selection = Selection.of(ResultFolder.at(sys.argv[1]))
 desk, (first, second, *_) = Desk(selection, Imagery.of(selection)), selection.table().to_pylist()
 desk.decide(first["id"], True, None)
-corners = desk.decide(second["id"], False, None)["corners"]
-desk.add(first["acquisition"], [(lon, lat - 0.002) for lon, lat in corners])
+desk.decide(second["id"], False, None)
+on_grass = [(3.0027, 0.4935), (3.0029, 0.4935), (3.0029, 0.4937), (3.0027, 0.4937)]
+desk.add(first["acquisition"], on_grass)
 """
 
 

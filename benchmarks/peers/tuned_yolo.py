@@ -2,7 +2,8 @@
 
     tuned_yolo.py NETWORK.xml FACTOR SCENE...
 
-The weights are random, which times the same. Boxes are neither merged nor written.
+The weights are random, which times the same. Boxes are neither merged nor written. A network whose
+name ends in -int8 is quantised with NNCF.
 """
 
 import os
@@ -29,9 +30,13 @@ if not network.exists():
     example = torch.zeros(1, 3, TILE_PX, TILE_PX)
     module(example)
     traced = torch.jit.trace(module, example, check_trace=False)
-    steps = openvino.preprocess.PrePostProcessor(
-        openvino.convert_model(traced, input=[example.shape], example_input=example)
-    )
+    model = openvino.convert_model(traced, input=[example.shape], example_input=example)
+    if network.stem.endswith("-int8"):
+        import nncf
+
+        samples = nncf.Dataset([torch.rand_like(example).numpy() for _ in range(4)])
+        model = nncf.quantize(model, samples, subset_size=4, fast_bias_correction=True)
+    steps = openvino.preprocess.PrePostProcessor(model)
     steps.input().tensor().set_element_type(openvino.Type.u8)
     steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255)
     openvino.save_model(steps.build(), network, compress_to_fp16=False)

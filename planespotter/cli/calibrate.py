@@ -26,7 +26,9 @@ def calibrate(model: Path, pairs: Sequence[tuple[str, Path]]) -> None:
     This rewrites MODEL/model.json, and gives the model a new identity.
     """
     from planespotter.evaluation import metrics
-    from planespotter.evaluation.comparison import compare
+    from planespotter.evaluation.figures import tally_of
+    from planespotter.evaluation.scenes import score_results
+    from planespotter.labels.sets import LabelSet
     from planespotter.model.folder import read_description, write_description
     from planespotter.results.folder import ResultFolder
     from planespotter.schemas.errors import UsageError
@@ -34,12 +36,14 @@ def calibrate(model: Path, pairs: Sequence[tuple[str, Path]]) -> None:
     description = read_description(model)
     tallies = []
     for results, truth in pairs:
-        comparison = compare(ResultFolder.at(results), truth)
-        if comparison.run.model != description.identity:
+        folder, labels = ResultFolder.at(results), LabelSet([truth])
+        if folder.required_run().model != description.identity:
             raise UsageError(
                 f"{results}: another model made it. Run detect again with --model {model}."
             )
-        tallies.append(comparison.tally())
+        tallies.append(
+            tally_of(score_results(folder, labels, labels.images(points=True, vectors=False))[0])
+        )
     calibrated = metrics.calibrate(metrics.Tally.joined(tallies), description)
     if calibrated is None:
         raise UsageError(

@@ -31,8 +31,9 @@ if TYPE_CHECKING:
 def detect(words: Sequence[str], out: str, dry_run: bool, **options: Any) -> None:
     """Find the aircraft in scenes, and write GeoJSON and GeoParquet.
 
-    An INPUT is a file, folder, glob, gs:// or https:// address, a text list of these, or a STAC
-    item, collection or catalog. Other options, such as --runner, go to Apache Beam.
+    An INPUT is a file, folder or glob, on a disk or under gs://, s3:// or az://; an https://
+    address; a text list of these; or a STAC item, catalog or API. Other options, such as --runner,
+    go to Apache Beam.
 
     Exits with 0 if all is well, 3 if a scene failed, 1 if no scene is done, and 2 on wrong usage.
     """
@@ -69,4 +70,8 @@ def carry_out(plan: "RunPlan", out: str, started: float) -> int:
         say(f"Submitted. The job writes its own results; follow it with: planespotter status {out}")
         return 0
     summarise(run, out, time.monotonic() - started)
+    if plan.options.report:
+        say(
+            f"The report is in {out.rstrip('/')}/report.html, beside the counts, change and alerts."
+        )
     return run.exit_status

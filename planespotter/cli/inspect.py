@@ -28,7 +28,7 @@ def inspect(inputs: Sequence[str], preview: Path | None, **chosen: Any) -> None:
     """Say what `detect` would do with each scene, and why."""
     from planespotter.catalog.date_table import apply_dates, describe_unused, read_date_table
     from planespotter.catalog.deliveries import read_sidecars
-    from planespotter.catalog.listing import scenes_for
+    from planespotter.catalog.listing import list_scenes
     from planespotter.detection.estimate import plan_all
     from planespotter.detection.options import load_options
     from planespotter.detection.preview import save_preview
@@ -36,15 +36,14 @@ def inspect(inputs: Sequence[str], preview: Path | None, **chosen: Any) -> None:
 
     options = load_options(**chosen)
     dates = read_date_table(options.dates) if options.dates else []
-    scenes, unused = apply_dates(scenes_for(inputs, options), dates)
+    scenes, unused = apply_dates(list_scenes(inputs, options), dates)
     for note in describe_unused(unused):
         say(note, error=True)
     for result, plan in plan_all(read_sidecars(scenes), options):
         say(result.scene.name)
         if not plan:
-            say(
-                f"  {result.state.replace('_', ' '):<11}{result.reason or 'it is undated, or outside the dates.'}"
-            )
+            reason = result.reason or "it is undated, or outside the dates."
+            say(f"  {result.state.replace('_', ' '):<11}{reason}")
             continue
         for label, text in _facts(result, plan, options):
             say(f"  {label:<11}{text}")
@@ -64,13 +63,14 @@ def _facts(
     place, rendering, level, timing = (
         plan.raster.georeference,
         plan.raster.rendering,
-        plan.levels[0],
+        plan.level,
         result.timing,
     )
     ahead = estimate(plan, options)
     yield (
         "resolution",
-        f"{round(max(place.pixel_size_m()), 4):g} m a pixel; {place.width:,} x {place.height:,} px; {place.method}",
+        f"{round(max(place.pixel_size_m()), 4):g} m a pixel; "
+        f"{place.width:,} x {place.height:,} px; {place.method}",
     )
     moment = timing.acquired
     yield (
@@ -100,7 +100,7 @@ def _facts(
     source = "its own pixels" if level.overview is None else f"overview {level.overview + 1}"
     yield (
         "levels",
-        f"{sizes}, from {source}; small candidates are judged at {plan.levels[-1].gsd_m:.2f} m",
+        f"{sizes}, from {source}",
     )
     tiles = " + ".join(map(str, ahead.tiles.values()))
     yield (

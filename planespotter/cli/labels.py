@@ -16,11 +16,10 @@ from planespotter.cli.terminal import counted, say
 @period_options
 def labels(out: Path, **which: Any) -> None:
     """Write an image of each square of ground in RESULTS that holds a decision, with its boxes."""
-    from planespotter.results.imagery import Imagery
-    from planespotter.training.labels.reviewed import write_labels
+    from planespotter.training.reviewed import write_labels
 
     selection = select(**which)
-    written = write_labels(selection, Imagery(selection.scenes), out)
+    written = write_labels(selection, out)
     for line in written.skipped:
         say(line, error=True)
     say(f"{written.aircraft:,} aircraft in {counted(written.images, 'image')} written to {out}")

@@ -9,24 +9,24 @@ from typing import Any
 import click
 
 from planespotter.cli.airports import airports
+from planespotter.cli.answers import alerts, change, count, report
 from planespotter.cli.calibrate import calibrate
-from planespotter.cli.change import change
-from planespotter.cli.count import count
 from planespotter.cli.demo import demo
 from planespotter.cli.detect import detect
 from planespotter.cli.evaluate import evaluate
 from planespotter.cli.export import export
 from planespotter.cli.forget import forget
+from planespotter.cli.import_edits import import_edits
 from planespotter.cli.inspect import inspect
 from planespotter.cli.labels import labels
 from planespotter.cli.mine import mine
-from planespotter.cli.report import report
+from planespotter.cli.qgis_plugin import qgis_plugin
 from planespotter.cli.serve import serve
 from planespotter.cli.status import status
 from planespotter.cli.terminal import say, stop
 from planespotter.cli.train import train
 from planespotter.cli.tune import tune
-from planespotter.model import runtime
+from planespotter.model import machine
 from planespotter.schemas.errors import PlanespotterError, UsageError
 from planespotter.schemas.version import VERSION
 
@@ -35,7 +35,7 @@ _OBJECTS_PER_COLLECTION = 50_000
 
 _SECTIONS = {
     "Search": (demo, detect, inspect, status, forget),
-    "Answer": (count, airports, change, report, serve, export),
+    "Answer": (count, change, alerts, report, airports, serve, export, import_edits, qgis_plugin),
     "Train": (labels, train, tune, mine, evaluate, calibrate),
 }
 
@@ -70,7 +70,7 @@ def main() -> None:
     # not walk them all again on the way out.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
-    runtime.own_process = True
+    machine.own_process = True
     # Libraries' own logs repeat what planespotter reports, and GDAL's can hold access tokens.
     logging.getLogger().addHandler(logging.NullHandler())
     ours = logging.getLogger("planespotter")

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from planespotter.cli.options import NEW_FILE, label_options, model_option
+from planespotter.cli.reading import read_dataset
 from planespotter.cli.terminal import counted, say
 
 _SHOWN = 64
@@ -37,6 +38,7 @@ def mine(
     labels: Sequence[Path],
     backgrounds: Sequence[Path],
     scenes: Sequence[str],
+    classes: Sequence[str],
     out: Path,
     model: str | None,
     limit: int,
@@ -51,12 +53,11 @@ def mine(
 
     from planespotter.detection.options import load_options
     from planespotter.evaluation import sheets
-    from planespotter.model.saved import LoadedModel
+    from planespotter.model.loading import LoadedModel
     from planespotter.training import mining
-    from planespotter.training.dataset import gather
-    from planespotter.training.labels.chips import Chips, write_chips
+    from planespotter.training.chips import Chips, write_chips
 
-    photos = gather(labels, backgrounds, scenes=scenes).train
+    photos = read_dataset(labels, classes, scenes, backgrounds).train
     rng = np.random.default_rng(0)
     pictures = (photos[index].load() for index in rng.permutation(len(photos))[:images])
     mistakes = mining.mine(LoadedModel(load_options(model=model)).detector, pictures, limit, rng)

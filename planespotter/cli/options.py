@@ -77,9 +77,9 @@ review_option = click.option(
 
 airports_option = click.option(
     "--airports",
-    type=ANY_PATH,
-    metavar="FILE",
-    help="Your own extents: polygons with an `airport` or `name` column.",
+    metavar="LIST",
+    help="ICAO or IATA codes, a file of codes, or a layer of polygons. "
+    "[default: as given to detect]",
 )
 
 
@@ -95,9 +95,9 @@ def out_file(help_text: str, required: bool = True) -> Decorator:
     )
 
 
-def out_folder(help_text: str, metavar: str = "DIR") -> Decorator:
+def out_folder(help_text: str, metavar: str = "DIR", required: bool = True) -> Decorator:
     return click.option(
-        "-o", "--out", required=True, type=NEW_FOLDER, metavar=metavar, help=help_text
+        "-o", "--out", required=required, type=NEW_FOLDER, metavar=metavar, help=help_text
     )
 
 
@@ -106,7 +106,7 @@ design_options = _together(
         "--from",
         "start",
         metavar="MODEL_DIR",
-        help="Fine-tune this model; `shipped` names the one in the package.",
+        help="The model to start from: a folder, `shipped` or `scratch`.",
     ),
     click.option(
         "--backbone", type=click.Choice(get_args(Backbone)), help="The proposer's backbone."
@@ -119,11 +119,34 @@ design_options = _together(
 def starting_model(typed: str | None) -> Path | None:
     from planespotter.model.folder import SHIPPED_MODEL
 
-    return SHIPPED_MODEL if typed == "shipped" else Path(typed) if typed else None
+    return (
+        SHIPPED_MODEL
+        if typed == "shipped"
+        else Path(typed)
+        if typed and typed != "scratch"
+        else None
+    )
 
 
+classes_option = click.option(
+    "--classes",
+    multiple=True,
+    metavar="NAME,...",
+    callback=lambda _context, _option, values: [
+        name for each in values for name in each.split(",") if name.strip()
+    ],
+    help="The classes that are aircraft; NAME=KIND gives a kind too. [default: by their names]",
+)
+scenes_option = click.option(
+    "--scenes",
+    multiple=True,
+    metavar="INPUT",
+    help="The images that the labels belong to. Repeatable. [default: those beside them]",
+)
 label_options = _together(
     click.argument("labels", nargs=-1, required=True, type=ANY_PATH),
+    classes_option,
+    scenes_option,
     click.option(
         "--background",
         "backgrounds",
@@ -131,12 +154,5 @@ label_options = _together(
         type=FOLDER,
         metavar="DIR",
         help="A folder of images without aircraft. Repeatable.",
-    ),
-    click.option(
-        "--scenes",
-        multiple=True,
-        metavar="INPUT",
-        help="The GeoTIFFs under a vector layer. Repeatable. [default: "
-        "those in the layer's folder]",
     ),
 )

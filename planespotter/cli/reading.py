@@ -1,15 +1,19 @@
-"""What the commands that read a result folder have in common."""
+"""What the commands that read a result folder, or labels, have in common."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from planespotter.cli.terminal import counted, say
 from planespotter.schemas.errors import UsageError
 from planespotter.schemas.options import DetectOptions
 
 if TYPE_CHECKING:
     from planespotter.geo.airports import Airports
+    from planespotter.labels.sets import LabelSet
     from planespotter.review.selection import Selection
+    from planespotter.training.dataset import Dataset
 
 
 def select(
@@ -27,11 +31,10 @@ def select(
     return Selection.of(ResultFolder.at(results), period, read_aoi(aoi) if aoi else None, review)
 
 
-def extents(selection: "Selection", file: Path | None) -> "Airports":
-    from planespotter.geo.airports import default_airports, read_airports
-    from planespotter.results.manifest import envelopes
+def watch_list(given: str | None) -> "Airports | None":
+    from planespotter.geo.watch_list import read_watch_list
 
-    return read_airports(file) if file else default_airports(envelopes(selection.scenes))
+    return None if given is None else read_watch_list(given)
 
 
 def beside(results: str, name: str) -> str:
@@ -41,7 +44,7 @@ def beside(results: str, name: str) -> str:
     return str(Path(results if uris.is_local(results) else ".").expanduser() / name)
 
 
-def check_spare(out: str, selection: "Selection", *inputs: Path | None) -> None:
+def check_spare(out: str, selection: "Selection", *inputs: Path | str | None) -> None:
     """Refuse to write over one of the folder's own files, or over an input."""
     from planespotter.results.folder import OWN_NAMES
     from planespotter.storage import uris
@@ -59,3 +62,34 @@ def check_spare(out: str, selection: "Selection", *inputs: Path | None) -> None:
         raise UsageError(
             f"{out} is an input, or one of the result folder's own files. Choose another name."
         )
+
+
+def say_labels(labels: "LabelSet") -> None:
+    for line in labels.describe():
+        say(line)
+    for line in labels.warnings():
+        say(line, error=True)
+
+
+def read_dataset(
+    labels: Sequence[Path],
+    classes: Sequence[str],
+    scenes: Sequence[str],
+    backgrounds: Sequence[Path],
+    margin_px: float = 0,
+) -> "Dataset":
+    """Read labels for training, and say what became of them."""
+    from planespotter.labels.sets import LabelSet
+    from planespotter.training.dataset import gather
+
+    read = LabelSet(labels, scenes, classes)
+    try:
+        data = gather(read, backgrounds, margin_px)
+    finally:
+        say_labels(read)
+    for name, images in (("Training", data.training), ("Validating", data.validation)):
+        say(
+            f"{name} on {sum(each.aircraft for each in images):,} aircraft "
+            f"in {counted(len(images), 'image')}."
+        )
+    return data

@@ -1,6 +1,7 @@
 """`planespotter serve`."""
 
 import socket
+from pathlib import Path
 from typing import Any
 
 import click
@@ -23,7 +24,7 @@ from planespotter.cli.terminal import say
 @model_option
 @period_options
 @aoi_option
-def serve(port: int, model: str | None, **which: Any) -> None:
+def serve(port: int, model: str | None, results: str | None, aoi: Path | None, **days: Any) -> None:
     """Serve a map of the result folder RESULTS for review, and POST /detect, to this machine only.
 
     Without RESULTS there is only the endpoint. --model is the endpoint's.
@@ -33,13 +34,15 @@ def serve(port: int, model: str | None, **which: Any) -> None:
     from planespotter.detection.options import load_options
     from planespotter.web.app import make_app
 
-    options = load_options(model=model)
+    options = load_options(model=model, **days)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise click.UsageError(f"Port {port}: {error.strerror}. Choose another --port.") from None
     with listener:
-        app = make_app(options, select(**which, review=False) if which["results"] else None)
+        app = make_app(
+            options, select(results, aoi=aoi, review=False) if results else None, options.period
+        )
         say(
             f"Open http://127.0.0.1:{listener.getsockname()[1]}/ . "
             "Ctrl+C stops; decisions are saved as you go."

@@ -30,7 +30,7 @@ def summarise(run: "RunRecord", out: str, seconds: float) -> None:
     if inputs.failed:
         outcomes.append(
             f"{inputs.failed:,} failed"
-            + (f" ({run.set_aside:,} set aside)" if run.set_aside else "")
+            + (f" ({run.set_aside:,} quarantined)" if run.set_aside else "")
         )
     if inputs.unsuitable:
         outcomes.append(f"{inputs.unsuitable:,} unsuitable")
@@ -81,6 +81,7 @@ def summarise_dry_run(plan: "RunPlan") -> int:
         f"Up to {sum(each.km2 for each in ahead):,.2f} km2 in "
         f"{counted(sum(sum(each.tiles.values()) for each in ahead), 'tile')}: "
         f"about {sum(each.megabytes for each in ahead):,.1f} MB to read, and "
-        f"{priced(sum(each.core_hours for each in ahead))}. Nothing was written."
+        f"{priced(sum(each.core_hours for each in ahead), plan.options.price)}. "
+        "Nothing was written."
     )
     return 1 if not (ahead or earlier) else 3 if states["failed"] else 0

@@ -7,17 +7,20 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock, current_thread, main_thread
+from threading import Event, Lock, Thread, current_thread, main_thread
 from typing import NoReturn
 
 import click
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# Any thread may mute standard error while a native library starts, so messages have their own copy.
+_STDERR = os.fdopen(os.dup(2), "w", errors="backslashreplace", closefd=False)
 
 
 def say(line: str, error: bool = False) -> None:
     """Print one line. Control characters in a file's name must not reach a terminal."""
-    click.echo(_CONTROL.sub(lambda found: repr(found[0])[1:-1], line), err=error)
+    file = _STDERR if error and sys.stderr is sys.__stderr__ else None
+    click.echo(_CONTROL.sub(lambda found: repr(found[0])[1:-1], line), file, err=error)
 
 
 def counted(count: int, noun: str) -> str:
@@ -45,7 +48,7 @@ def stopping_at_once() -> Iterator[None]:
 
 @contextmanager
 def progress(scenes: int) -> Iterator[None]:
-    """Follow the job's counters. The bar shows only on a terminal."""
+    """Follow the job's counters. A terminal gets a bar, and a log gets a line now and then."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -70,5 +73,21 @@ def progress(scenes: int) -> Iterator[None]:
                 elif name == "blocks_searched":
                     bar.update(task, completed=counts[name])
 
-        with listening(listen):
-            yield
+        def log_lines() -> None:
+            while not ended.wait(float(os.environ.get("PLANESPOTTER_PROGRESS_S", 20))):
+                if counts:  # or the job runs elsewhere
+                    say(
+                        f"Opened {counts['scenes_surveyed']:,} of {counted(scenes, 'scene')}, "
+                        "and searched "
+                        f"{counts['blocks_searched']:,} of "
+                        f"{counted(counts['blocks_planned'], 'block')}."
+                    )
+
+        ended = Event()
+        if not console.is_terminal:
+            Thread(target=log_lines, daemon=True).start()
+        try:
+            with listening(listen):
+                yield
+        finally:
+            ended.set()

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from planespotter.cli.options import design_options, label_options, out_folder, starting_model
+from planespotter.cli.reading import read_dataset
 from planespotter.cli.terminal import counted, say
 
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
@@ -46,6 +47,7 @@ def tune(
     labels: Sequence[Path],
     backgrounds: Sequence[Path],
     scenes: Sequence[str],
+    classes: Sequence[str],
     out: Path,
     minutes: float,
     trials: int | None,
@@ -60,18 +62,17 @@ def tune(
     What you set with --backbone, --head or --recipe stays fixed, as does the design with --from.
     The learning rate is always searched.
     """
-    from planespotter.model import runtime
+    from planespotter.model import machine
     from planespotter.model.folder import read_description
-    from planespotter.training.dataset import gather
     from planespotter.training.recipe import make_recipe
 
     folder = starting_model(start)
     recipe = make_recipe(recipe_file, read_description(folder) if folder else None, None, network)
     if recipe.network.tile:
         raise click.UsageError("`tune` searches detectors, not tile networks.")
-    data = gather(labels, backgrounds, recipe.label_margin_px, scenes)
-    runtime.configure()
-    with runtime.muted():
+    data = read_dataset(labels, classes, scenes, backgrounds, recipe.label_margin_px)
+    machine.configure_tensorflow()
+    with machine.capturing_stderr():
         from planespotter.training import findings, tuning
         from planespotter.training.space import Space
 

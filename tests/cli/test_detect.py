@@ -119,7 +119,7 @@ def test_the_direct_runner_runs_offline(airport_file, tmp_path):
 def test_a_dry_run_writes_nothing(airport_file, tmp_path):
     result = command("detect", airport_file, "-o", tmp_path / "out", "--dry-run")
     assert re.search(
-        r"search 1 scene;.*\n.* 0.41 km2 in 3 tiles: about [\d.]+ MB.*core-hours", result.stdout
+        r"search 1 scene;.*\n.* 0.41 km2 in 6 tiles: about [\d.]+ MB.*core-hours", result.stdout
     )
     assert not (tmp_path / "out").exists()
 
@@ -154,8 +154,8 @@ def test_inspect_explains_and_previews(airport, tmp_path):
         "0.5002 m a pixel",
         "1, 2, 3, assuming",
         "gamma",
-        "0.50 m, 1.00 m, 3.00 m, from its own pixels",
-        "1 + 1 + 1 of 1536 px",
+        "0.50 m, 1.00 m, 2.00 m, from its own pixels",
+        "4 + 1 + 1 of 1024 px",
         "no such file",
     ):
         assert fact in shown
