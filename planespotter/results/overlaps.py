@@ -24,6 +24,9 @@ _SEAM_M = 2.5  # the box of a cut aircraft ends this near its scene's edge
 _ALONG_SEAM = 0.5  # of the narrower piece, which two pieces of one aircraft share
 _CACHED_SCENES = 256
 
+Grounds = list[bytes | None]
+"""What each of two scenes searched, as WKB."""
+
 
 class Rows:
     """A source of each `done` scene's rows, less those that a neighbour shows better.
@@ -73,9 +76,9 @@ class Rows:
             return AIRCRAFT_SCHEMA.empty_table()
         own = self._own(entry)
         rivals = [
-            rows
-            for rows in map(self._own, self._neighbours(entry) if len(own) else [])
-            if len(rows)
+            (rows, [entry.geometry, each.geometry])
+            for each in (self._neighbours(entry) if len(own) else [])
+            if len(rows := self._own(each))
         ]
         return _without_repeats(own, rivals, self._threshold) if rivals else own
 
@@ -99,13 +102,17 @@ def _rows(entry: Entry, findings: Findings, threshold: float) -> pa.Table:
     return pa.table(columns, AIRCRAFT_SCHEMA)
 
 
-def _without_repeats(own: pa.Table, rivals: Collection[pa.Table], threshold: float) -> pa.Table:
+def _without_repeats(
+    own: pa.Table, rivals: Collection[tuple[pa.Table, Grounds]], threshold: float
+) -> pa.Table:
     """Drop the rows that a rival beats. One that beats a piece of itself grows to hold it."""
     kept, pieces = np.ones(len(own), bool), defaultdict(list)
-    for rival in rivals:
+    for rival, grounds in rivals:
         # Both scenes must reach the same verdict, so the pair is always judged in one order.
         first = own["scene"][0].as_py() < rival["scene"][0].as_py()
-        one, other, first_wins = _judge(*((own, rival) if first else (rival, own)), threshold)
+        one, other, first_wins = _judge(
+            *((own, rival) if first else (rival, own)), grounds, threshold
+        )
         mine, theirs, won = (one, other, first_wins) if first else (other, one, ~first_wins)
         kept[mine[~won]] = False
         for index, piece in zip(mine[won], theirs[won], strict=True):
@@ -120,17 +127,19 @@ def _without_repeats(own: pa.Table, rivals: Collection[pa.Table], threshold: flo
 
 
 def _judge(
-    first: pa.Table, second: pa.Table, threshold: float
+    first: pa.Table, second: pa.Table, grounds: Grounds, threshold: float
 ) -> tuple[Indices, Indices, np.ndarray]:
     """Pair two scenes' views of the same aircraft, and say where the first has the better."""
     plane = Plane(first["lon"][0].as_py(), first["lat"][0].as_py())
     shapes, cut, merit = [], [], []
     for table in (first, second):
-        flat = shapely.convex_hull(plane.flatten(shapely.from_wkb(table["geometry"])))
+        outlines = shapely.from_wkb(table["geometry"])
+        flat = shapely.convex_hull(plane.flatten(outlines))
         truncated = table["truncated"].to_numpy()
         # Any uncut view beats any cut one. Among those, the larger piece is the better.
+        # Its area is in degrees: on each pair's own plane, three equal pieces could all lose.
         scores = table["score"].to_numpy()
-        quality = np.where(truncated, -1 / (1 + shapely.area(flat)), scores)
+        quality = np.where(truncated, np.sqrt(shapely.area(outlines)) - 1, scores)
         merit.append(quality + 2 * (scores >= threshold))
         flat[truncated] = shapely.buffer(flat[truncated], _SEAM_M, join_style="mitre")
         shapes.append(flat)
@@ -141,7 +150,14 @@ def _judge(
     if pieces.any():
         pair = shapes[0][one[pieces]], shapes[1][other[pieces]]
         seam = shapely.length(shapely.intersection(*pair)) / 2
-        same[pieces] |= seam > _ALONG_SEAM * np.minimum(*shapely.length(pair)) / 4 + 4 * _SEAM_M
+        abutting = seam > _ALONG_SEAM * np.minimum(*shapely.length(pair)) / 4 + 4 * _SEAM_M
+        # No seam crosses ground that both scenes show, so pieces that abut there are neighbours.
+        shared = shapely.intersection_all(shapely.make_valid(shapely.from_wkb(grounds)))
+        on_shared = [
+            shapely.contains_xy(shared, table["lon"].take(rows), table["lat"].take(rows))
+            for table, rows in ((first, one[pieces]), (second, other[pieces]))
+        ]
+        same[pieces] |= abutting & ~np.all(on_shared, axis=0)
     kept = one_to_one(one, other, -iou, same)
     return one[kept], other[kept], merit[0][one[kept]] >= merit[1][other[kept]]
 

@@ -8,7 +8,7 @@ import pytest
 import shapely
 from affine import Affine
 from apache_beam.testing.util import assert_that, equal_to
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import planespotter
@@ -75,6 +75,8 @@ def test_halves_on_abutting_tiles_become_one_box_but_neighbours_do_not(plane, tm
 
 
 @settings(max_examples=25)
+@example([[], *[[(5, 1.0, True)]] * 2, [(n, 1.0, n == 5) for n in (0, 1, 2, 5)]])
+@example([[(1, 1.0, True)], [(2, 1.0, True)]])
 @given(
     st.lists(
         st.lists(
