@@ -1,5 +1,5 @@
-# Needs only Python 3.11 or later, and make.
-PYTHON ?= python3
+# Needs only make and Python 3.14. TensorFlow, LiteRT and Beam have no builds for 3.15 yet.
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 SHARED ?= ../shared
 export QGIS_PREFIX ?= $(CURDIR)/build/qgis
@@ -35,7 +35,7 @@ qgis:
 		--override-channels --channel conda-forge qgis libgdal-arrow-parquet postgis
 
 lock:
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --upgrade --no-header --no-annotate \
 		--all-extras pyproject.toml -o requirements-dev.txt
 
 model: $(READY)

@@ -1,11 +1,11 @@
 # The image of Dataflow's workers. Without GPU=1 it is also the Flex Template's launcher.
 #   docker build --platform linux/amd64 -f deploy/Dockerfile --build-arg GPU=1 -t IMAGE .
-FROM python:3.11-slim
+FROM python:3.14-slim
 ARG GPU=0
 
 # The tag must be the version of apache-beam in requirements-dev.txt.
-COPY --from=apache/beam_python3.11_sdk:2.79.0 /opt/apache/beam /opt/apache/beam
-COPY --from=gcr.io/dataflow-templates-base/python311-template-launcher-base:latest \
+COPY --from=apache/beam_python3.14_sdk:2.79.0 /opt/apache/beam /opt/apache/beam
+COPY --from=gcr.io/dataflow-templates-base/python314-template-launcher-base:latest \
     /opt/google/dataflow/python_template_launcher /opt/google/dataflow/python_template_launcher
 
 # rasterio's wheel needs expat.

@@ -155,11 +155,11 @@ class Client:
         return {"Authorization": f"Bearer {self._token}"} if self._token and ours else {}
 
     @cached_property
-    def _io(self) -> "StacApiIO":
+    def _io(self) -> StacApiIO:
         from pystac_client.stac_api_io import StacApiIO
         from urllib3 import Retry
 
-        def sign(request: "Request") -> None:
+        def sign(request: Request) -> None:
             request.headers = {**request.headers, **self._credentials(request.url)}
 
         retry = Retry(

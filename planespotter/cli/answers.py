@@ -17,7 +17,7 @@ _SHOWN = 30
 
 def _observe(
     outputs: list[str], results: str, airports: str | None, review: bool, **period: Any
-) -> "Observations":
+) -> Observations:
     from planespotter.analysis.observations import observe
 
     chosen, given = DetectOptions.checked(**period).period, watch_list(airports)
@@ -27,7 +27,7 @@ def _observe(
     return observe(selection, given, chosen)
 
 
-def _say_unseen(observations: "Observations") -> None:
+def _say_unseen(observations: Observations) -> None:
     for series in observations.series:
         if series.place.listed and not series.views:
             last = f"last seen {series.last_seen.when}" if series.last_seen else "never seen"

@@ -60,7 +60,7 @@ def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
     return inputs, flags
 
 
-def carry_out(plan: "RunPlan", out: str, started: float) -> int:
+def carry_out(plan: RunPlan, out: str, started: float) -> int:
     """Run with a progress bar, print the summary, and return the exit status."""
     from planespotter.pipeline.launch import launch
 

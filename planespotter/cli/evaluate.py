@@ -115,8 +115,8 @@ def _is_model(name: str) -> bool:
 
 
 def _scored(
-    name: str, labels: "LabelSet", split: str | None, all_scenes: bool, **settings: Any
-) -> tuple[list["Scored"], float]:
+    name: str, labels: LabelSet, split: str | None, all_scenes: bool, **settings: Any
+) -> tuple[list[Scored], float]:
     from planespotter.detection.options import load_options
     from planespotter.evaluation.scenes import score_images, score_results
     from planespotter.model.loading import LoadedModel
@@ -150,9 +150,7 @@ def _scored(
     return scored, folder.required_run().settings.threshold
 
 
-def _in_common(
-    ours: list["Scored"], theirs: list["Scored"]
-) -> tuple[list["Scored"], list["Scored"]]:
+def _in_common(ours: list[Scored], theirs: list[Scored]) -> tuple[list[Scored], list[Scored]]:
     """Two folders may hold the same scenes under other paths."""
     exact = {each.name for each in ours} & {each.name for each in theirs}
     keyed = [

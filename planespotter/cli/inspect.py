@@ -55,7 +55,7 @@ def inspect(inputs: Sequence[str], preview: Path | None, **chosen: Any) -> None:
 
 
 def _facts(
-    result: "SceneResult", plan: "ScenePlan", options: "DetectOptions"
+    result: SceneResult, plan: ScenePlan, options: DetectOptions
 ) -> Iterator[tuple[str, str]]:
     from planespotter.detection.estimate import estimate
     from planespotter.storage import uris

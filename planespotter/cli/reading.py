@@ -22,7 +22,7 @@ def select(
     until: str | None = None,
     aoi: Path | None = None,
     review: bool = True,
-) -> "Selection":
+) -> Selection:
     from planespotter.geo.vectors import read_aoi
     from planespotter.results.folder import ResultFolder
     from planespotter.review.selection import Selection
@@ -31,7 +31,7 @@ def select(
     return Selection.of(ResultFolder.at(results), period, read_aoi(aoi) if aoi else None, review)
 
 
-def watch_list(given: str | None) -> "Airports | None":
+def watch_list(given: str | None) -> Airports | None:
     from planespotter.geo.watch_list import read_watch_list
 
     return None if given is None else read_watch_list(given)
@@ -44,7 +44,7 @@ def beside(results: str, name: str) -> str:
     return str(Path(results if uris.is_local(results) else ".").expanduser() / name)
 
 
-def check_spare(out: str, selection: "Selection", *inputs: Path | str | None) -> None:
+def check_spare(out: str, selection: Selection, *inputs: Path | str | None) -> None:
     """Refuse to write over one of the folder's own files, or over an input."""
     from planespotter.results.folder import OWN_NAMES
     from planespotter.storage import uris
@@ -64,7 +64,7 @@ def check_spare(out: str, selection: "Selection", *inputs: Path | str | None) ->
         )
 
 
-def say_labels(labels: "LabelSet") -> None:
+def say_labels(labels: LabelSet) -> None:
     for line in labels.describe():
         say(line)
     for line in labels.warnings():
@@ -77,7 +77,7 @@ def read_dataset(
     scenes: Sequence[str],
     backgrounds: Sequence[Path],
     margin_px: float = 0,
-) -> "Dataset":
+) -> Dataset:
     """Read labels for training, and say what became of them."""
     from planespotter.labels.sets import LabelSet
     from planespotter.training.dataset import gather

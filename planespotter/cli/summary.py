@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _LISTED_UNSUITABLE = 20
 
 
-def summarise(run: "RunRecord", out: str, seconds: float) -> None:
+def summarise(run: RunRecord, out: str, seconds: float) -> None:
     from planespotter.results.aircraft import (
         AIRCRAFT_GEOJSON,
         AIRCRAFT_PARQUET,
@@ -56,7 +56,7 @@ def summarise(run: "RunRecord", out: str, seconds: float) -> None:
     say(f"Results are in {out}: {', '.join([*files, SCENES_PARQUET, RUN_JSON])}")
 
 
-def summarise_dry_run(plan: "RunPlan") -> int:
+def summarise_dry_run(plan: RunPlan) -> int:
     """Open each scene that a run would, and return the exit status that it is expected to have."""
     from planespotter.detection.estimate import estimate, plan_all, priced
     from planespotter.pipeline.launch import check_beam_args

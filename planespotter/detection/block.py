@@ -32,7 +32,7 @@ class BlockResult:
     findings: BlockFindings | None = None
 
     @classmethod
-    def failed(cls, block: Block, error: SceneError) -> "BlockResult":
+    def failed(cls, block: Block, error: SceneError) -> BlockResult:
         return cls(replace(block, result=block.result.refused(error)))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from planespotter.evaluation.metrics import COCO_IOUS, Tally
 from planespotter.evaluation.scenes import Scored
 from planespotter.geo import boxes
+from planespotter.schemas.arrays import Indices
 from planespotter.schemas.kinds import KINDS
 from planespotter.schemas.sizes import SIZE_CLASSES, size_classes
 
@@ -150,7 +151,8 @@ class _Resampled:
             found[matched >= 0] = truth[matched[matched >= 0]]
             found_in.append(found)
             truth_in.append(truth)
-        self.found_in, self.truth_in = np.concatenate(found_in), np.concatenate(truth_in)
+        self.found_in: Indices = np.concatenate(found_in)
+        self.truth_in: Indices = np.concatenate(truth_in)
         self._tally, self._threshold = tally_of(scenes), threshold
 
     def figures(self, weights: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ class Tally:
     aircraft: int
 
     @classmethod
-    def joined(cls, tallies: Sequence["Tally"]) -> "Tally":
+    def joined(cls, tallies: Sequence[Tally]) -> Tally:
         scores, hits, counts = zip(
             *((each.scores, each.hits, each.aircraft) for each in tallies), strict=True
         )
@@ -67,7 +67,7 @@ class Tally:
 
     def f1(self, threshold: float) -> float:
         reported = self.scores >= threshold
-        return float(2 * self.hits[reported].sum() / max(reported.sum() + self.aircraft, 1))
+        return float(2 * self.hits[reported].sum() / max(int(reported.sum()) + self.aircraft, 1))
 
 
 def calibrate(tally: Tally, model: ModelDescription) -> ModelDescription | None:

@@ -55,7 +55,7 @@ class Scored:
         truth: Boxes,
         kinds: Indices,
         *rest: Any,
-    ) -> "Scored":
+    ) -> Scored:
         """Leave out the truth that is to be ignored, with the detections that lie on it alone."""
         ignored = kinds == IGNORED
         on_ignored = (

@@ -49,7 +49,7 @@ class Airports:
     def digest(self) -> str:
         return hashlib.sha256(self.to_json().encode()).hexdigest()[:12]
 
-    def over(self, others: "Airports") -> "Airports":
+    def over(self, others: Airports) -> Airports:
         """Return these, and those of the others that none of these overlaps."""
         shrunk = shapely.buffer(self.extents, -_SLIVER_DEG)
         taken = shapely.STRtree(others.extents).query(shrunk, "intersects")[1]

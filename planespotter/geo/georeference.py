@@ -40,7 +40,7 @@ def parse_crs(text: str) -> str:
     except pyproj.exceptions.CRSError:
         try:  # GDAL also reads the keyword form of ArcInfo's .prj
             crs = pyproj.CRS(_from_arcinfo(text))
-        except (RasterioError, pyproj.exceptions.CRSError):
+        except RasterioError, pyproj.exceptions.CRSError:
             raise ValueError("not a known CRS") from None
     return crs.to_string()
 

@@ -36,7 +36,7 @@ def read_shapes(file: Path | bytes, *columns: Sequence[str]) -> tuple[np.ndarray
     return np.concatenate(shapes), np.concatenate(texts, axis=1)
 
 
-def column_text(layer: "GeoDataFrame", names: Sequence[str]) -> np.ndarray:
+def column_text(layer: GeoDataFrame, names: Sequence[str]) -> np.ndarray:
     text, present = np.full(len(layer), "", object), {each.lower(): each for each in layer.columns}
     for name in (name for name in names if name in present):
         column = layer[present[name]].astype("string").fillna("").str.strip().to_numpy(object)
@@ -44,7 +44,7 @@ def column_text(layer: "GeoDataFrame", names: Sequence[str]) -> np.ndarray:
     return text
 
 
-def read_layers(file: Path | bytes) -> list["GeoDataFrame"]:
+def read_layers(file: Path | bytes) -> list[GeoDataFrame]:
     """Return the features that have a geometry, layer by layer. Raises ValueError."""
     drawn = (layer[~(layer.geometry.isna() | layer.geometry.is_empty)] for layer in _layers(file))
     return [
@@ -54,7 +54,7 @@ def read_layers(file: Path | bytes) -> list["GeoDataFrame"]:
     ]
 
 
-def _layers(file: Path | bytes) -> list["GeoDataFrame"]:
+def _layers(file: Path | bytes) -> list[GeoDataFrame]:
     import geopandas  # slow to import, and most runs have no vector input
     import pyogrio
 
@@ -78,12 +78,12 @@ def _layers(file: Path | bytes) -> list["GeoDataFrame"]:
         ) from None
 
 
-def _named(layer: "GeoDataFrame", name: str) -> "GeoDataFrame":
+def _named(layer: GeoDataFrame, name: str) -> GeoDataFrame:
     layer.attrs["name"] = name
     return layer
 
 
-def _as_text_is_meant(layer: "GeoDataFrame", file: Path | bytes) -> "GeoDataFrame":
+def _as_text_is_meant(layer: GeoDataFrame, file: Path | bytes) -> GeoDataFrame:
     """A CSV cannot name a CRS, and by custom holds longitudes and latitudes."""
     plain = isinstance(file, Path) and file.suffix.lower() == ".csv" and layer.crs is None
     return layer.set_crs(LONLAT) if plain else layer
@@ -99,7 +99,7 @@ def _sources(file: Path | bytes) -> list[Path | bytes | str]:
     return [f"/vsizip/{{{file}}}/{name}" for name in sorted(inside)]
 
 
-def to_lonlat(shapes: "GeoSeries") -> np.ndarray:
+def to_lonlat(shapes: GeoSeries) -> np.ndarray:
     crs = shapes.crs
     if crs is None or not (crs.is_geographic or crs.is_projected):
         raise ValueError("it names no CRS. Save it again with one; a shapefile needs its .prj.")

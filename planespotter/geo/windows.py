@@ -40,27 +40,27 @@ class Rect(NamedTuple):
     def height(self) -> int:
         return self.bottom - self.top
 
-    def grown(self, px: int) -> "Rect":
+    def grown(self, px: int) -> Rect:
         return Rect(self.left - px, self.top - px, self.right + px, self.bottom + px)
 
-    def within(self, frame: "Rect") -> "Rect":
+    def within(self, frame: Rect) -> Rect:
         """Return the part inside `frame`, which has no area if there is none."""
         left, top = max(self.left, frame.left), max(self.top, frame.top)
         right, bottom = min(self.right, frame.right), min(self.bottom, frame.bottom)
         return Rect(left, top, max(left, right), max(top, bottom))
 
-    def relative_to(self, frame: "Rect") -> "Rect":
+    def relative_to(self, frame: Rect) -> Rect:
         x, y = frame.left, frame.top
         return Rect(self.left - x, self.top - y, self.right - x, self.bottom - y)
 
-    def divided(self, by: int) -> "Rect":
+    def divided(self, by: int) -> Rect:
         """Return the pixels that cover this on a level `by` times coarser."""
         return Rect(self.left // by, self.top // by, -(-self.right // by), -(-self.bottom // by))
 
-    def scaled(self, by: int) -> "Rect":
+    def scaled(self, by: int) -> Rect:
         return Rect(self.left * by, self.top * by, self.right * by, self.bottom * by)
 
-    def snapped(self, grid: int) -> "Rect":
+    def snapped(self, grid: int) -> Rect:
         """Grow outwards to multiples of `grid`."""
         return self.divided(grid).scaled(grid)
 

@@ -35,7 +35,7 @@ def read_coco(file: Path, coco: Mapping[str, Any], finder: ImageFinder, reading:
             key, number = str(annotation["image_id"]), str(annotation.get("category_id", 1))
             category, box = categories.get(number, {}), _box(annotation)
             crowd = annotation.get("iscrowd") in (1, "1")
-        except (KeyError, TypeError, ValueError, AttributeError):
+        except KeyError, TypeError, ValueError, AttributeError:
             reading.faults.append(
                 f"{where}: expected an image_id, and a bbox of x, y, width, height."
             )

@@ -28,7 +28,7 @@ def load_litert(folder: Path, description: ModelDescription) -> Detector:
             int8 = wanted == "int8" and name in gains
             content = litert_file(folder, name, "int8" if int8 else "float32").read_bytes()
             networks[str(name)] = in_batches(LiteNetwork(content, gains[name] if int8 else None))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UsageError(
             f"{folder}: its {LITERT}/ folder is damaged. Copy the model again."
         ) from None

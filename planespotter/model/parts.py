@@ -31,7 +31,7 @@ class Map(NamedTuple):
     after: int = 0
     """How far its view runs past its own cell, on each side."""
 
-    def through(self, tensor: Any, kernel: int, stride: int) -> "Map":
+    def through(self, tensor: Any, kernel: int, stride: int) -> Map:
         """Return the map that a padded window makes of this one."""
         padding = max(kernel - stride, 0)
         before, after = padding // 2 * self.stride, (padding - padding // 2) * self.stride

@@ -35,7 +35,7 @@ def load_saved_model(folder: Path, description: ModelDescription, needs_gpu: boo
     try:
         with machine.capturing_stderr():
             model = tf.saved_model.load(str(folder / SAVED_MODEL))
-    except (OSError, ValueError, tf.errors.OpError):
+    except OSError, ValueError, tf.errors.OpError:
         raise UsageError(f"{folder}: its SavedModel is damaged. Copy the folder again.") from None
 
     def batch_size(image: Pixels) -> int:

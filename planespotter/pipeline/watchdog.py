@@ -17,13 +17,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from planespotter.schemas.errors import SceneError
 from planespotter.schemas.records import Scene
 from planespotter.storage import files
 
-Result = TypeVar("Result")
 _CRASHED = "reading it crashed the process. It may be damaged, or too large for this machine."
 _local = threading.local()
 _crashed_runs: set[str] = set()
@@ -37,7 +36,7 @@ class Watchdog:
     run_id: str
     timeout_s: float
 
-    def __call__(
+    def __call__[Result](
         self, scene: Scene, step: object, work: Callable[..., Result], *arguments: Any
     ) -> Result:
         if scene.refusal:
@@ -86,7 +85,7 @@ def _serve(tasks: SimpleQueue[Any]) -> None:
             future.set_exception(error)
 
 
-def _in_thread(timeout_s: float, work: Callable[[], Result]) -> Result:
+def _in_thread[Result](timeout_s: float, work: Callable[[], Result]) -> Result:
     """A thread stuck in native code cannot be stopped, so it is left behind."""
     if not hasattr(_local, "helper"):
         _local.helper = _Helper()
@@ -98,7 +97,9 @@ def _in_thread(timeout_s: float, work: Callable[[], Result]) -> Result:
     return future.result()
 
 
-def _in_child(timeout_s: float, work: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+def _in_child[Result](
+    timeout_s: float, work: Callable[..., Result], arguments: tuple[Any, ...]
+) -> Result:
     """Each thread keeps one child for as long as it lives. Raises ChildProcessError if that dies.
 
     multiprocessing would run the user's script again in the child.
@@ -119,7 +120,7 @@ def _in_child(timeout_s: float, work: Callable[..., Result], arguments: tuple[An
 
     try:
         succeeded, outcome = _in_thread(timeout_s, exchange)
-    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+    except EOFError, BrokenPipeError, pickle.UnpicklingError:
         if -child.wait() in (signal.SIGINT, signal.SIGTERM):  # it was told to stop, as this will be
             raise InterruptedError("interrupted") from None
         raise ChildProcessError from None

@@ -37,7 +37,7 @@ class Bucket(FileContainer):
         self._prefetched: dict[int, memoryview] = {}
 
     @classmethod
-    def of(cls, uri: str) -> "Bucket | None":
+    def of(cls, uri: str) -> Bucket | None:
         """GDAL reads disks and web servers by itself."""
         return None if uris.is_local(uri) or uris.is_web(uri) else cls(uri)
 

@@ -54,7 +54,7 @@ class JpegTiles:
         self._kept: dict[Place, Patch] = {}
 
     @classmethod
-    def of(cls, uri: str, raster: DatasetReader) -> "JpegTiles | None":
+    def of(cls, uri: str, raster: DatasetReader) -> JpegTiles | None:
         """An overview need not be compressed as its scene is."""
         return cls(uri, raster) if _is_jpeg(raster) else None
 

@@ -39,7 +39,7 @@ class Patch:
         padded.paste(self)
         return padded.pixels
 
-    def part(self, rect: Rect) -> "Patch":
+    def part(self, rect: Rect) -> Patch:
         """Return what it holds of `rect`, sharing its memory."""
         inside = rect.within(self.rect)
         slices = inside.relative_to(self.rect).slices
@@ -72,19 +72,19 @@ class Patch:
             np.uint8,
         )
 
-    def hiding(self, masked: Mask) -> "Patch":
+    def hiding(self, masked: Mask) -> Patch:
         """Mask more of it. The pixels are blanked in place."""
         self.pixels[masked] = 0
         return Patch(
             self.pixels, self.rect, masked if self.masked is None else masked | self.masked
         )
 
-    def paste(self, other: "Patch") -> None:
+    def paste(self, other: Patch) -> None:
         shared = other.part(self.rect)
         if shared.pixels.size:
             self.part(shared.rect).pixels[:] = shared.pixels
 
-    def coarser(self, by: int) -> "Patch":
+    def coarser(self, by: int) -> Patch:
         """Average squares of pixels, on the grid of the whole level."""
         if by == 1:
             return self
@@ -97,7 +97,7 @@ class Patch:
         )
         return Patch(np.vstack([shrink(self.cut(band), by, by) for band in bands]), rect)
 
-    def enlarged(self, by: int) -> "Patch":
+    def enlarged(self, by: int) -> Patch:
         pixels = cv2.resize(self.pixels, None, fx=by, fy=by, interpolation=cv2.INTER_LINEAR)
         return Patch(np.asarray(pixels, np.uint8), self.rect.scaled(by))
 

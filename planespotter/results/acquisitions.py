@@ -109,13 +109,13 @@ class _Group:
     apart: set[int] = field(default_factory=set)
     """Scenes that are known to show another moment."""
 
-    def add(self, other: "_Group") -> None:
+    def add(self, other: _Group) -> None:
         for name in ("members", "names", "strips", "days", "apart"):
             getattr(self, name).update(getattr(other, name))
         times = self.times + other.times
         self.times = [min(times), max(times)] if times else []
 
-    def contradicts(self, other: "_Group") -> bool:
+    def contradicts(self, other: _Group) -> bool:
         if self.strips and other.strips:
             return self.strips != other.strips
         if not (self.apart.isdisjoint(other.members) and other.apart.isdisjoint(self.members)):

@@ -51,7 +51,7 @@ class ResultFolder:
     uri: str
 
     @classmethod
-    def at(cls, typed: str) -> "ResultFolder":
+    def at(cls, typed: str) -> ResultFolder:
         """Open a folder, finishing any commit that a kill interrupted."""
         folder = cls(uris.normalise(typed).rstrip("/"))
         if uris.is_web(folder.uri) or not (uris.is_local(typed) or typed.startswith("gs://")):
@@ -131,7 +131,7 @@ class ResultFolder:
                 if content is None
                 else manifest.from_table(pq.read_table(pa.BufferReader(content)))
             )
-        except (pa.ArrowException, KeyError):
+        except pa.ArrowException, KeyError:
             raise UsageError(
                 f"{self.uri}/{SCENES_PARQUET}: damaged, or saved by another program. "
                 "Restore it, "

@@ -56,7 +56,7 @@ class Entry:
     geometry: bytes | None = None
 
     @classmethod
-    def of(cls, result: SceneResult, threshold: float) -> "Entry":
+    def of(cls, result: SceneResult, threshold: float) -> Entry:
         scene, header = result.scene, result.header
         entry = cls(
             scene.name,
@@ -157,7 +157,7 @@ def from_table(table: pa.Table) -> Manifest:
     if "arrival" not in table.column_names and "id_seed" in table.column_names:
         table = _from_version_1(table)
     columns = [table[field.name].to_pylist() for field in fields(Entry)]
-    return {entry.scene: entry for entry in map(Entry, *columns)}
+    return {entry.scene: entry for entry in map(Entry, *columns, strict=True)}
 
 
 def _from_version_1(table: pa.Table) -> pa.Table:

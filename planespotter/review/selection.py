@@ -124,7 +124,7 @@ class Selection:
         )
 
 
-def to_frame(table: pa.Table) -> "geopandas.GeoDataFrame":
+def to_frame(table: pa.Table) -> geopandas.GeoDataFrame:
     import geopandas  # slow to import, and most commands do without it
 
     columns = table.drop_columns("geometry").to_pandas()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +24,7 @@ DETECTION = np.dtype(
         ("colours", "u1", (2, 3)),
     ]
 )
-Detections: TypeAlias = NDArray[np.void]
+type Detections = NDArray[np.void]
 """Possible aircraft, in a level's pixels. A pose is nose angle, length and wingspan, or NaN.
 A kind is an index in KINDS, or UNKNOWN_KIND. The colours are its own and the ground's."""
 
@@ -41,7 +41,7 @@ class Timing:
     strip: str | None = None
     """The vendor's or the user's own name for the acquisition."""
 
-    def completed_by(self, weaker: "Timing") -> "Timing":
+    def completed_by(self, weaker: Timing) -> Timing:
         """Fill the gaps from a less trusted record."""
         dated = self if self.acquired else weaker
         return Timing(

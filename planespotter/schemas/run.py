@@ -88,7 +88,7 @@ class Totals(_Record):
     searched_km2: float = 0
     aircraft: int = 0
 
-    def __add__(self, other: "Totals") -> "Totals":
+    def __add__(self, other: Totals) -> Totals:
         return Totals(**{name: round(value + getattr(other, name), 6) for name, value in self})
 
 

@@ -81,7 +81,7 @@ class Picture:
     def boxed(cls, pixels: Pixels, labels: Boxes, kinds: Indices, gsd_m: float) -> Self:
         return cls.of(pixels, ellipses(labels), np.full((len(labels), 3), np.nan), kinds, (), gsd_m)
 
-    def with_labels_of(self, backdrop: "Picture") -> "Picture":
+    def with_labels_of(self, backdrop: Picture) -> Picture:
         """Add the aircraft of the ground that it was laid on. Their scale is not its own."""
         return replace(
             self,
@@ -90,7 +90,7 @@ class Picture:
             kinds=np.concatenate([self.kinds, np.full(len(backdrop.kinds), IGNORED)]),
         )
 
-    def only(self, kept: Mask) -> "Picture":
+    def only(self, kept: Mask) -> Picture:
         return replace(
             self, outlines=self.outlines[kept], poses=self.poses[kept], kinds=self.kinds[kept]
         )
@@ -117,7 +117,7 @@ class Picture:
         angle: float,
         mirror: bool,
         edged: bool = False,
-    ) -> "Picture":
+    ) -> Picture:
         """Return a square about `centre`: mirrored top to bottom, then turned and scaled.
 
         With `edged`, or if it has aircraft, the picture ends in black as a scene does.
@@ -147,7 +147,7 @@ class Picture:
             self.gsd_m / scale,
         )
 
-    def cut(self, point: Floats, outward: Floats) -> "Picture":
+    def cut(self, point: Floats, outward: Floats) -> Picture:
         """Blank all beyond a line through `point`, as a scene's edge does."""
         along, far = outward[::-1] * [1, -1], 4 * self.size.max()
         beyond = point + far * np.array([along, -along, outward - along, outward + along])
@@ -157,12 +157,12 @@ class Picture:
         past = ((self.outlines - point) @ outward).clip(min=0)
         return replace(self, pixels=pixels)._clipped(self.outlines - past[..., None] * outward)
 
-    def cut_to_frame(self) -> "Picture":
+    def cut_to_frame(self) -> Picture:
         """Ignore the aircraft that the frame cuts, which a view would shrink to smudges."""
         cut = self._clipped(self.outlines.clip(0, self.size))
         return replace(cut, kinds=np.where(np.isnan(cut.poses[:, 0]), IGNORED, cut.kinds))
 
-    def _clipped(self, outlines: Floats) -> "Picture":
+    def _clipped(self, outlines: Floats) -> Picture:
         """A cut aircraft loses its pose. A mere wing tip or tail is neither aircraft nor ground."""
         visible = _areas(outlines) / _areas(self.outlines).clip(min=1e-6)
         poses = np.where(visible[:, None] >= _WHOLE, self.poses, np.nan)

@@ -108,7 +108,7 @@ class PictureSampler:
         if not pool:
             return None
         rng, source = self._rng, pool.draw(self._rng)
-        least = SIDE_PX / source.size.min() if len(source.boxes) else 0.6
+        least = SIDE_PX / float(source.size.min()) if len(source.boxes) else 0.6
         if least > _MOST_ENLARGEMENT:
             return None
         scale = log_uniform(rng, max(least, 0.6), _MOST_ENLARGEMENT)

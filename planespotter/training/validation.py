@@ -26,7 +26,7 @@ def sheet_of(scenes: Sequence[Scored], threshold: float) -> Pixels:
     """Return the first images that have aircraft, with their true and found boxes."""
     shown = []
     for scene in [each for each in scenes if len(each.truth)][:_SHOWN_PHOTOS]:
-        side = min(scene.bounds.max(), PIECE_PX)
+        side = min(float(scene.bounds.max()), PIECE_PX)
         corner = (boxes.centres(scene.truth[0]) - side / 2).clip(
             0, np.maximum(scene.bounds[2:] - side, 0)
         )

@@ -1,12 +1,9 @@
 """How a stage runs the work that touches a scene's file."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from planespotter.schemas.records import Scene
-
-Result = TypeVar("Result")
-
 
 Guard = Callable[..., Any]
 """`guard(scene, step, work, *arguments)` returns `work(*arguments)`.
@@ -15,5 +12,7 @@ Guard = Callable[..., Any]
 """
 
 
-def unguarded(scene: Scene, step: object, work: Callable[..., Result], *arguments: Any) -> Result:  # noqa: ARG001
+def unguarded[Result](
+    _scene: Scene, _step: object, work: Callable[..., Result], *arguments: Any
+) -> Result:
     return work(*arguments)

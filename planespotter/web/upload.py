@@ -99,7 +99,7 @@ def _place(file: Path, gsd_m: float | None) -> tuple[Georeference, bool, float |
         with rasterio.open(file, "r+", IGNORE_COG_LAYOUT_BREAK="YES") as raster:
             raster.crs, raster.transform = _NOWHERE, Affine(step, 0, step, 0, -step, 0)
             return Georeference.of(raster), False, gsd_m
-    except (RasterioError, CPLE_BaseError, UnicodeError):
+    except RasterioError, CPLE_BaseError, UnicodeError:
         raise SceneError("cannot be read, and may be truncated or damaged.") from None
 
 

@@ -21,7 +21,7 @@ class Truth(NamedTuple):
     """Which must be found. The rest are neither demanded nor punished."""
     gsd_code: float = 0
 
-    def near(self, margin_px: float) -> "Truth":
+    def near(self, margin_px: float) -> Truth:
         kept = centred_inside(self.boxes, margin_px)
         return Truth(self.boxes[kept], self.weights[kept], self.wanted[kept], self.gsd_code)
 

@@ -36,7 +36,7 @@ def encode(
 ) -> Floats:
     """`lenient` takes an ill-fitting box for its aircraft, as a screener must."""
     shared = overlaps(candidate, view)
-    overlap = shared.max(initial=0)
+    overlap = float(shared.max(initial=0))
     target = encode_verdict(overlap >= (OTHER_OBJECT_IOU if lenient else _SAME_OBJECT_IOU), size_m)
     if overlap < OTHER_OBJECT_IOU:
         target[_LOGIT_WEIGHT] = not (lenient and overlap > OTHER_OBJECT_IOU / 3)

@@ -8,7 +8,7 @@ import csv
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -18,7 +18,6 @@ from planespotter.schemas.kinds import Kind
 from planespotter.training.synthetic.solids import Solid, aerofoil, plate, tube
 
 Part = Literal["fuselage", "wing", "tailplane", "fin", "engine", "glass", "store", "propeller"]
-Share = TypeVar("Share", float, Floats)
 Range = tuple[float, float]
 
 
@@ -152,7 +151,7 @@ class _Shape(NamedTuple):
         """The height of the fuselage's axis."""
         return min(self.radius_m, self.spec.length_m * 0.06) * 1.5 + 0.4
 
-    def x(self, share: Share) -> Share:
+    def x[Share: (float, Floats)](self, share: Share) -> Share:
         """Return the place that is this share of the length behind the nose."""
         return (0.5 - share) * self.spec.length_m
 

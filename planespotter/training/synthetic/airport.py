@@ -46,8 +46,8 @@ def draw_airport(seed: int = 1, absent: Container[int] = ()) -> Picture:
         colours[paved] = 88, 88, 92
     texture = 1 + 0.05 * ground.noise(SIDE_PX, rng) + rng.normal(0, 0.015, (SIDE_PX, SIDE_PX))
     canvas = Canvas((colours * texture[..., None]).clip(1, 255).astype(np.uint8), GSD_M, rng)
-    for x in range(15, 640, 55):
-        canvas.mark(rectangle([x, 515], 30, 1, 0), [225] * 3)
+    for dash in range(15, 640, 55):
+        canvas.mark(rectangle([dash, 515], 30, 1, 0), [225] * 3)
     canvas.mark(rectangle([322, 408], 585, 0.5, 0), ground.YELLOW)
     terminal, hangar = rectangle([245, 75], 400, 45, 0), rectangle([535, 80], 120, 35, 0)
     canvas.add(

@@ -93,7 +93,7 @@ class Canvas:
             if area > 0:
                 points = shared[:, 0] @ turn(angle) + height * self._lean_per_m + centre
                 colour = _light(np.reshape(paint[surface], (-1, 3)).mean(axis=0)) * self._skylight
-                self._faces.append((height, self._fixed(points), colour.tolist()))
+                self._faces.append((float(height), self._fixed(points), colour.tolist()))
         return seen.reshape(-1, 2) / self.gsd_m
 
     def finish(self) -> Pixels:

@@ -122,7 +122,7 @@ def satellite_gate(canvas: Canvas, centre: Floats, size: float, rng: Rng) -> Non
     for _ in range(rng.integers(2, 7)):
         start = np.array([spine * rng.uniform(-0.5, 0.5), 0])
         heading = rng.choice([-1, 1]) * rng.choice([np.pi / 2, rng.uniform(0.3, 2.8)])
-        end = start + turn(heading)[0] * size * rng.uniform(0.2, 0.55)
+        end = start + turn(float(heading))[0] * size * rng.uniform(0.2, 0.55)
         parts.append((block(bar(start, end, width), top, top / 2), colour * rng.uniform(0.8, 1)))
     canvas.add(parts, centre, _heading(rng))
 

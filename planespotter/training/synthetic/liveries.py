@@ -73,7 +73,7 @@ def plain(airframe: Airframe, rng: np.random.Generator) -> list[Painted]:
 
 
 def _civil(airframe: Airframe, ground: Floats, rng: np.random.Generator) -> dict[Part, Floats]:
-    white = grey(rng, max(185, min(ground.mean() * 1.12, 245)), 300)
+    white = grey(rng, max(185, min(float(ground.mean()) * 1.12, 245)), 300)
     accent = colourful(rng) if rng.random() < 0.8 else grey(rng, 60, 200)
     airliner = airframe.type.kind in ("narrow_body", "wide_body")
     body = white if rng.random() < (0.76 if airliner else 0.86) else accent

@@ -205,7 +205,7 @@ def _service(canvas: Canvas, airframe: Airframe, centre: Floats, angle: float, r
         canvas.add(
             [(block(rectangle([0, 0], size[0], size[1], 0), rng.uniform(1, 2.2)), colour)],
             spot,
-            heading,
+            float(heading),
         )
     if airframe.type.kind in ("narrow_body", "wide_body") and rng.random() < 0.5:
         _jet_bridge(

@@ -20,16 +20,16 @@ class Solid:
     """Points whose convex hull casts its shadow."""
 
     @classmethod
-    def of_grid(cls, grid: Floats, hull: Floats | None = None) -> "Solid":
+    def of_grid(cls, grid: Floats, hull: Floats | None = None) -> Solid:
         """Join a grid of points, rows x columns x 3, into faces."""
         faces = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
         return cls(faces, grid.reshape(-1, 3) if hull is None else hull)
 
     @cached_property
-    def mirrored(self) -> "Solid":
+    def mirrored(self) -> Solid:
         return Solid(self.faces * [1, -1, 1], self.hull * [1, -1, 1])
 
-    def turned(self, angle: float) -> "Solid":
+    def turned(self, angle: float) -> Solid:
         matrix = np.eye(3)
         matrix[:2, :2] = turn(angle)
         return Solid(self.faces @ matrix, self.hull @ matrix)
