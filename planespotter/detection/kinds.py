@@ -12,12 +12,13 @@ _SPREADS = np.array([0.15, 0.31, 0.27, 0.18, 0.15, 0.22, 0.27])
 # A scene's stated scale is sometimes far out, so a clear shape can overrule a size.
 _WRONG_SCALE_SHARE, _WRONG_SCALE_SPREAD = 0.2, 0.7
 _AIRLINERS = np.array([KINDS.index("narrow_body"), KINDS.index("wide_body")])
+_SHARPENING = 1.5  # the verifier learns from smoothed labels, which leave it too unsure
 _SURE = 0.35
 
 
 def classify(shape_logits: Floats, sizes_m: Floats) -> Indices:
     """Return each one's index in KINDS, or UNKNOWN_KIND. A size of NaN says nothing."""
-    odds = np.exp(shape_logits - shape_logits.max(axis=1, keepdims=True))
+    odds = np.exp(_SHARPENING * (shape_logits - shape_logits.max(axis=1, keepdims=True)))
     errors = np.log(sizes_m[:, None] / _MEDIANS_M)
     sized = np.isfinite(sizes_m)
     # Airliners have nearly one shape, so only size tells the two kinds apart.
