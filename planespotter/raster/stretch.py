@@ -35,6 +35,7 @@ _SAMPLE_STEP_PX = 4
 _RANKS = (7, 128, 248)  # among a cell's 256 samples: low, median and high, past any glint
 _HEADROOM = 1.25  # over a cell's median, so that white aircraft stand out from bright concrete
 _TOLERANCE = 0.1  # by which a cell's tones may pass the range before it is widened
+_LEAST_SHARE = 0.5  # of a widened range that the usual tones keep, or cloud would black them out
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Stretch:
                     for end in (0, 1)
                 )
                 steps = cv2.convertScaleAbs(
-                    ((tones + under) / (1 + under + over) + 0.1).clip(min=0), alpha=150
+                    (_widened(tones, under, over) + 0.1).clip(min=0), alpha=150
                 )
                 pixels[part] = cv2.LUT(steps, _LEVEL_OF_STEP).reshape(tones.shape)
         return pixels
@@ -158,6 +159,14 @@ def _levels(tones: Floats) -> np.ndarray:
 
 
 _LEVEL_OF_STEP = _levels(np.arange(256) / 150 - 0.1)
+
+
+def _widened(tones: Floats, under: Floats, over: Floats) -> Floats:
+    """Fit the tones from `-under` to `1 + over` into 0 to 1."""
+    beyond, inside = under + over, tones.clip(0, 1)
+    share = np.maximum(1 / (1 + beyond), _LEAST_SHARE)
+    slope = np.minimum(share, (1 - _LEAST_SHARE) / (beyond + 1e-6))
+    return np.asarray(share * inside + slope * (tones - inside + under))
 
 
 def _between_cells(values: Floats) -> Floats:
