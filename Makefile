@@ -12,7 +12,7 @@ demo: $(READY)
 	$(BIN)/planespotter demo -o build/demo
 
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -70,7 +70,7 @@ def main(data: Path, folder: Path) -> None:
         features, hits, np.array([*prior.values()]), np.where(empty, EMPTY_WEIGHT, 1)
     ).round(2)
     worst = np.sort(sigmoid(features[empty] @ fit))[::-1][:5]
-    above = (math.floor(worst[0] / THRESHOLD_STEP) + 1) * THRESHOLD_STEP
+    above = math.ceil(worst[0] / THRESHOLD_STEP + 0.5) * THRESHOLD_STEP
     fitted = {
         "score_weights": ScoreWeights(**dict(zip(prior, fit.tolist(), strict=True))),
         "calibration": (1.0, 0.0),

@@ -35,6 +35,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The tests that train go first, so that neither core is left waiting for them at the end."""
+    items.sort(key=lambda item: "walkthrough" not in item.nodeid and "training" not in item.nodeid)
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(__file__).parents[2] / "shared" / "data"

@@ -25,7 +25,7 @@ Flip = tuple[bool, bool]
 """Whether to mirror a crop left to right, or top to bottom."""
 
 _SNAP_PX = 0.25  # so that rounding in the last digit of a box cannot change its crop
-_PLAIN_LOGIT = 4.0  # a sharp aircraft this clear to the verifier needs no second view
+_HOPELESS_LOGIT = -3.0
 _SHARP_PX = 22
 _SAME_CANDIDATE_IOU = 0.55
 _MEASURABLE_PX = 12  # with fewer, one pixel is most of the 10% by which a length may be out
@@ -53,16 +53,11 @@ def verify(detector: Detector, pyramid: Pyramid, candidates: Candidates) -> Veri
     found, screened = found[kept], screened[kept]
 
     outputs = judge(detector, "verifier", pyramid, found)
-    # What is neither plainly an aircraft nor plainly not is judged again, in its better box.
-    moved = (
-        boxes.iou(boxes.squares(found), boxes.squares(refined := _snap(_refine(found, outputs))))
-        < 0.6
-    )
-    unclear = (outputs[:, LOGIT] < _PLAIN_LOGIT) | (boxes.long_sides(found) < _SHARP_PX) | moved
-    unclear &= outputs[:, LOGIT] > -_PLAIN_LOGIT
-    found[unclear] = refined[unclear]
-    outputs[unclear] = judge(
-        detector, "verifier", pyramid, found[unclear], ((True, False), (False, True))
+    # Whatever may be an aircraft is judged again, in its better box and in two mirror images.
+    again = outputs[:, LOGIT] > _HOPELESS_LOGIT
+    found[again] = _snap(_refine(found, outputs))[again]
+    outputs[again] = judge(
+        detector, "verifier", pyramid, found[again], ((True, False), (False, True))
     )
 
     detections = _measure(model, pyramid, found, outputs)

@@ -124,6 +124,10 @@ def test_anywhere_on_earth(airport, tmp_path, place):
     assert scene.geometry.is_valid
     assert found.is_valid.all()
     assert found.within(scene.geometry.buffer(1e-6)).all()
-    assert np.ptp(np.reshape(found.explode().bounds, (-1, 2, 2))[..., 0], axis=1).max() < 90
+    # Only a box beside a pole spans many meridians. One that wraps the globe spans nearly all.
+    pieces = found.explode()
+    spans = np.ptp(np.reshape(pieces.bounds, (-1, 2, 2))[..., 0], axis=1)
+    from_pole_m = (90 - pieces.lat.abs().to_numpy()) * 111_000
+    assert (spans < 2 * np.degrees(np.arcsin(np.minimum(60 / from_pole_m, 1)))).all()
     if "180" in place or "antimeridian" in place:
         assert set(found.geom_type) == {"Polygon", "MultiPolygon"}
