@@ -88,7 +88,8 @@ def spans(header, offset):
 @pytest.mark.parametrize("fault", [403, 503, "cut"])
 def test_a_lasting_fault_fails_the_scene(gcs, scene, tmp_path, monkeypatch, fault):
     monkeypatch.setattr("gcsfs.retry.asyncio.sleep", lambda _, real=asyncio.sleep: real(0))
-    gcs.fault = lambda _, span: fault if span and spans(span, 600_000) else None
+    in_pixels = gcs.files.size(scene) * 3 // 4  # a COG's overviews come first
+    gcs.fault = lambda _, span: fault if span and spans(span, in_pixels) else None
     result = command("detect", scene, "-o", tmp_path)
     assert (result.exit_code, "cannot be read from storage" in result.stderr) == (1, True)
     gcs.fault = lambda *_: None

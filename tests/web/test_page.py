@@ -63,7 +63,7 @@ def test_review_by_keyboard_survives_a_crash_and_exports(airport, tmp_path):
             expect(page.get_by_role("status")).to_have_text("Redid: this aircraft, added.")
             expect(page.locator("#progress")).to_contain_text(f"{len(found) - 3} left")
             page.uncheck("#everything")
-            page.fill("#precision", "90")
+            page.fill("#precision", "60")  # one of the three decisions rejected a sure one
             press(page, "Enter")
             expect(page.locator("#unseen")).to_contain_text("% to review")
             page.get_by_text("← Airports").click()
