@@ -29,6 +29,7 @@ _HOPELESS_LOGIT = -3.0
 _SHARP_PX = 22
 _SAME_CANDIDATE_IOU = 0.55
 _MEASURABLE_PX = 12  # with fewer, one pixel is most of the 10% by which a length may be out
+_RECOGNISABLE_PX = 9
 _SURE_POSE = 0.5
 _BLANK_STRIP_PX = 4
 
@@ -134,7 +135,8 @@ def _measure(
     posed = measurable & (confidence >= _SURE_POSE) & ~detections["truncated"]
     detections["pose"] = np.where(posed[:, None], np.column_stack([angles, extents]), np.nan)
     sizes_m = np.where(detections["truncated"], np.nan, extents.max(axis=1) * pyramid.gsd_m)
-    told = measurable & outputs[:, KIND].any(axis=1)  # a `basic` verifier gives no kinds
+    told = boxes.long_sides(outlines) >= _RECOGNISABLE_PX
+    told &= outputs[:, KIND].any(axis=1)  # a `basic` verifier gives no kinds
     detections["kind"] = np.where(told, classify(outputs[:, KIND], sizes_m), UNKNOWN_KIND)
     return detections
 
