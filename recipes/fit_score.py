@@ -29,6 +29,7 @@ EMPTY = ("ground", "sea", "naip-background")
 EMPTY_WEIGHT = 10  # an archive is nearly all such ground
 PRIOR = ScoreWeights(proposer=0.5, screener=0, verifier=1, blur=0, oversize=-4, bias=-4)
 THRESHOLD_STEP, LEAST_THRESHOLD = 0.05, 0.3
+MARGIN = 0.1  # over the worst false alarm, since int8 and recompression move doubtful scores
 
 
 def images(folder: Path) -> Iterator[tuple[Pixels, float, Boxes]]:
@@ -70,7 +71,7 @@ def main(data: Path, folder: Path) -> None:
         features, hits, np.array([*prior.values()]), np.where(empty, EMPTY_WEIGHT, 1)
     ).round(2)
     worst = np.sort(sigmoid(features[empty] @ fit))[::-1][:5]
-    above = math.ceil(worst[0] / THRESHOLD_STEP + 0.5) * THRESHOLD_STEP
+    above = math.ceil((worst[0] + MARGIN) / THRESHOLD_STEP) * THRESHOLD_STEP
     fitted = {
         "score_weights": ScoreWeights(**dict(zip(prior, fit.tolist(), strict=True))),
         "calibration": (1.0, 0.0),
