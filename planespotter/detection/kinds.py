@@ -27,6 +27,7 @@ def classify(shape_logits: Floats, sizes_m: Floats) -> Indices:
     likelihood += _WRONG_SCALE_SHARE * _normal(errors, _WRONG_SCALE_SPREAD)
     odds[sized] *= likelihood[sized]
     sure = odds.max(axis=1) >= _SURE * odds.sum(axis=1)
+    sure &= sized | ~np.isin(odds.argmax(axis=1), _AIRLINERS)
     return np.where(sure, odds.argmax(axis=1), UNKNOWN_KIND)
 
 

@@ -16,6 +16,7 @@ from tests.kit.scenes import shapes_on_globe
         ({"light": 5, "turboprop": 5}, 27, "turboprop"),
         ({"narrow_body": 7}, 19, "narrow_body"),  # a clear shape, at a scale that is wrong
         ({"fighter": 4}, np.nan, "fighter"),
+        ({"wide_body": 6}, np.nan, None),  # an airliner that an edge cuts may be either
         ({}, np.nan, None),
     ],
 )
