@@ -180,8 +180,12 @@ def test_a_crowd_opens_into_aircraft_and_the_mouse_draws_and_resizes(tmp_path):
         page.mouse.move(640, 400, steps=3)
         page.mouse.up()
         expect(page.locator("#facts")).not_to_have_text(size, use_inner_text=True)
-        press(page, "Escape", "f", "-")
+        press(page, "Escape", "f")
         expect(page.locator(".crowd").first).to_be_visible()
+        # Leaflet ignores a click while it zooms, so wait until the wider view has been drawn.
+        closer = page.locator(".crowd").first.element_handle()
+        press(page, "-")
+        closer.wait_for_element_state("hidden")
         assert sum(map(int, page.locator(".crowd").all_inner_texts())) == len(fleet) + 1
         page.locator(".crowd").nth(40).click()
         expect(page.locator(".crowd")).to_have_count(0)
