@@ -1,6 +1,5 @@
 """Time each interface on small and large inputs, and watch time and memory as the job grows."""
 
-import logging
 import os
 import shutil
 import sys
@@ -181,7 +180,6 @@ def night(_shared: Path, work: Path) -> Iterator[str]:
 def remote(shared: Path, work: Path) -> Iterator[str]:
     """An S3 server on loopback, with 50 ms added to each request. It shares the two cores."""
     busy, tiny = archives.scene(shared, work, "busy"), archives.tiny_scene(work)
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
     os.environ.update(AWS_ACCESS_KEY_ID="test", AWS_SECRET_ACCESS_KEY="test")
     with serving_s3() as proxy, tempfile.TemporaryDirectory() as out:
         os.environ.update(AWS_ENDPOINT_URL=proxy.url, AWS_EC2_METADATA_DISABLED="true")

@@ -72,6 +72,8 @@ def main(data: Path, folder: Path) -> None:
     ).round(2)
     worst = np.sort(sigmoid(features[empty] @ fit))[::-1][:5]
     above = math.ceil((worst[0] + MARGIN) / THRESHOLD_STEP) * THRESHOLD_STEP
+    if above >= 1:
+        sys.exit(f"No threshold clears this model's false alarms, which score {worst.round(2)}.")
     fitted = {
         "score_weights": ScoreWeights(**dict(zip(prior, fit.tolist(), strict=True))),
         "calibration": (1.0, 0.0),

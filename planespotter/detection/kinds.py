@@ -26,9 +26,10 @@ def classify(shape_logits: Floats, sizes_m: Floats) -> Indices:
     likelihood = (1 - _WRONG_SCALE_SHARE) * _normal(errors, _SPREADS)
     likelihood += _WRONG_SCALE_SHARE * _normal(errors, _WRONG_SCALE_SPREAD)
     odds[sized] *= likelihood[sized]
+    likeliest = odds.argmax(axis=1)
     sure = odds.max(axis=1) >= _SURE * odds.sum(axis=1)
-    sure &= sized | ~np.isin(odds.argmax(axis=1), _AIRLINERS)
-    return np.where(sure, odds.argmax(axis=1), UNKNOWN_KIND)
+    sure &= sized | ~np.isin(likeliest, _AIRLINERS)
+    return np.where(sure, likeliest, UNKNOWN_KIND)
 
 
 def _normal(errors: Floats, spreads: Floats | float) -> Floats:

@@ -127,15 +127,15 @@ def _measure(
         boxes.centres(outlines), boxes.sizes(outlines) * model.box_gain + 2 * model.box_margin_px
     )
     detections["truncated"] = [at_edge(pyramid.levels[0], box) for box in outlines]
-    measurable = boxes.long_sides(outlines) >= _MEASURABLE_PX
+    sides = boxes.long_sides(outlines)
     angles, confidence = encoding.decode_angles(outputs)
     extents = (
         np.exp(outputs[:, EXTENT]) * boxes.long_sides(candidates)[:, None] * model.extent_gains
     )
-    posed = measurable & (confidence >= _SURE_POSE) & ~detections["truncated"]
+    posed = (sides >= _MEASURABLE_PX) & (confidence >= _SURE_POSE) & ~detections["truncated"]
     detections["pose"] = np.where(posed[:, None], np.column_stack([angles, extents]), np.nan)
     sizes_m = np.where(detections["truncated"], np.nan, extents.max(axis=1) * pyramid.gsd_m)
-    told = boxes.long_sides(outlines) >= _RECOGNISABLE_PX
+    told = sides >= _RECOGNISABLE_PX
     told &= outputs[:, KIND].any(axis=1)  # a `basic` verifier gives no kinds
     detections["kind"] = np.where(told, classify(outputs[:, KIND], sizes_m), UNKNOWN_KIND)
     return detections

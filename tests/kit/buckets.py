@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import logging
 import re
 import socket
 import threading
@@ -109,6 +110,7 @@ def serving():
 def serving_s3():
     from moto.server import ThreadedMotoServer
 
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)  # or it logs every request
     server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
     server.start()
     try:
