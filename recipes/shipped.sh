@@ -11,6 +11,7 @@ for folder in "$train"/*-background; do
 done
 
 planespotter train "${data[@]}" -o "$model-first" --recipe "$recipes/first.toml"
-planespotter train "${data[@]}" -o "$model" --from "$model-first" --recipe "$recipes/second.toml"
+planespotter train "${data[@]}" -o "$model-second" --from "$model-first" --recipe "$recipes/second.toml"
+planespotter train "${data[@]}" -o "$model" --from "$model-second" --recipe "$recipes/third.toml"
 python "$recipes/fit_score.py" "$shared/data/eval" "$model"
 echo "To ship it, copy all but checkpoints/ and logs/ to planespotter/model/shipped."

@@ -50,7 +50,7 @@ def verify(detector: Detector, pyramid: Pyramid, candidates: Candidates) -> Veri
     odds = screened[:, LOGIT] + candidates.logits * ("screener" in detector.networks)
     kept = np.flatnonzero(odds >= logit(model.screen_score))
     # Two levels often propose one aircraft, and the verifier is the costly network.
-    kept = kept[suppress(found[kept], screened[kept, LOGIT], _SAME_CANDIDATE_IOU, 1)]
+    kept = kept[suppress(found[kept], odds[kept], _SAME_CANDIDATE_IOU, 1)]
     found, screened = found[kept], screened[kept]
 
     outputs = judge(detector, "verifier", pyramid, found)
