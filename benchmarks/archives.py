@@ -46,7 +46,7 @@ def scene(shared: Path, work: Path, kind: str, layout: str = LAYOUTS[0]) -> Path
 def copies(file: Path, folder: Path, count: int) -> list[Path]:
     """Link a scene under many names, each of which is searched afresh."""
     folder.mkdir(parents=True, exist_ok=True)
-    links = [folder / f"{index}.tif" for index in range(count)]
+    links = [folder / f"{index}{file.suffix}" for index in range(count)]
     for link in links:
         if not link.exists():
             os.link(file, link)

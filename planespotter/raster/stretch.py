@@ -70,6 +70,11 @@ class Stretch:
         inside = linear.clip(0, 1)
         return np.asarray(inside ** np.float32(self.gamma) + (linear - inside))
 
+    def _tones_of_pixels(self, raw: np.ndarray) -> Floats:
+        if raw.dtype == np.uint16:
+            return np.asarray(cv2.LUT(raw, self._table_of_tones)).reshape(raw.shape)
+        return self._tones(raw)
+
     def _ranges(self, strip: np.ndarray, x: int, y: int) -> Floats:
         """Return cell rows x cell columns x bands x 2: how far tones pass 0 and 1."""
         step, side = _SAMPLE_STEP_PX, CELL_PX // _SAMPLE_STEP_PX
@@ -85,7 +90,8 @@ class Stretch:
         usual = (np.add(self.low, np.multiply(self.span, 0.3))[:, None]).astype(strip.dtype)
         # Blank ground and white collars say nothing of the range.
         cells = np.where((cells == 0) | (cells == _STEPS - 1), usual, cells)
-        low, median, high = self._tones(np.moveaxis(np.sort(cells)[..., _RANKS], -1, 0))
+        ranked = np.sort(cells.astype(np.float32))  # which NumPy sorts far faster than 16 bits
+        low, median, high = self._tones(np.moveaxis(ranked[..., _RANKS], -1, 0))
         under = np.maximum(-low - _TOLERANCE, -median * _HEADROOM)
         over = (
             np.maximum(
@@ -116,7 +122,7 @@ class Stretch:
             ):
                 left = start * CELL_PX - x
                 part = np.s_[max(top, 0) : top + CELL_PX, max(left, 0) : stop * CELL_PX - x]
-                tones = self._tones(strip[part])
+                tones = self._tones_of_pixels(strip[part])
                 under, over = (
                     _between_cells(around[:, start : stop + 2, :, end])[
                         max(-top, 0) :, max(-left, 0) :
@@ -145,8 +151,12 @@ class Stretch:
         return np.asarray(cv2.LUT(steps, self._table_of_steps), np.uint8).reshape(raw.shape)
 
     @cached_property
+    def _table_of_tones(self) -> Floats:
+        return self._tones(np.arange(_STEPS, dtype=np.float32)[None, :, None])
+
+    @cached_property
     def _table_of_values(self) -> np.ndarray:
-        return _levels(self._tones(np.arange(_STEPS, dtype=np.float32)[None, :, None]))
+        return _levels(self._table_of_tones)
 
     @cached_property
     def _table_of_steps(self) -> np.ndarray:
