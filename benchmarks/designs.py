@@ -31,6 +31,7 @@ DETECTORS = (
 )
 CLASSIFIERS = ("linear", "dense", "conv", "conv-gap")
 PHOTOS = "data/train/aerial-airport/annotations.json"
+COUNTER_RECIPE = Path(__file__).parents[1] / "recipes/counter.toml"
 CHIPS = "data/train/planesnet/planesnet.npz"
 
 
@@ -72,19 +73,21 @@ def on_scenes(bench: Bench) -> list[str]:
 
 
 def detectors(bench: Bench) -> Iterator[str]:
-    figures = ("Weights", "NWPU", "Airbus", "False alarms", "CPU ms/km2")
-    yield row("Backbone", "Head", *figures, "NWPU with the shipped verifier", "Training")
+    """Only the proposer is trained, since a briefly trained verifier would hide its design."""
+    recipe = bench.work / "proposer.toml"
+    recipe.write_text(f"proposer.steps = {STEPS}\nverifier.steps = 0")
+    yield row("Backbone", "Head", "Weights", "NWPU", "Airbus", "False alarms", "CPU ms/km2")
     for backbone, head in DETECTORS:
-        words = ["--backbone", backbone, "--head", head, "--steps", STEPS]
+        words = ["--backbone", backbone, "--head", head, "--recipe", recipe]
         model = trained(bench, f"{backbone}-{head}", bench.shared / PHOTOS, *words)
-        cells = [weights(model), *on_scenes(replace(bench, model=model))]
-        cost = (model / "output.txt").read_text().splitlines()[-1]
-        yield row(backbone, head, *cells, with_shipped_verifier(bench, model), cost)
-    yield row("shipped", "", weights(SHIPPED_MODEL), *on_scenes(bench), "", "")
+        with tempfile.TemporaryDirectory() as mixed:
+            put_before_shipped_verifier(model, Path(mixed))
+            yield row(backbone, head, weights(model), *on_scenes(replace(bench, model=Path(mixed))))
+    yield row("shipped", "", weights(SHIPPED_MODEL), *on_scenes(bench))
 
 
-def with_shipped_verifier(bench: Bench, model: Path) -> str:
-    """Return AP50 on NWPU without the luck of a briefly trained verifier."""
+def put_before_shipped_verifier(model: Path, out: Path) -> None:
+    """Write the shipped model, with another's proposer in place of its own."""
     from planespotter.model.export import write_model
     from planespotter.model.networks import Net
 
@@ -99,13 +102,7 @@ def with_shipped_verifier(bench: Bench, model: Path) -> str:
     for network in networks:
         folder = model if network.name == "proposer" else SHIPPED_MODEL
         network.load_weights(weights_file(folder, network.name))
-    with tempfile.TemporaryDirectory() as mixed:
-        write_model(
-            Path(mixed), networks, shipped.model_copy(update=kept | {"screen_score": 0.01}), {}
-        )
-        scenes = bench.scenes("nwpu")
-        figures, _ = replace(bench, model=Path(mixed)).score(scenes, scenes / "truth.geojson")
-    return f"{figures['ap50']:.3f}"
+    write_model(out, networks, shipped.model_copy(update=kept), {})
 
 
 def classifiers(bench: Bench) -> Iterator[str]:
@@ -141,16 +138,13 @@ def windows(bench: Bench) -> Iterator[str]:
 
 
 def counter(bench: Bench) -> Iterator[str]:
-    words = [*backgrounds(bench), "--tile", "count", "--steps", STEPS]
+    words = [*backgrounds(bench), "--tile", "count", "--recipe", COUNTER_RECIPE]
     baseline = trained(bench, "count", bench.shared / PHOTOS, *words)
-    detector = trained(bench, "default-default", bench.shared / PHOTOS, "--steps", STEPS)
     scenes = bench.scenes("airbus")
-    for model in (detector, SHIPPED_MODEL):
-        with tempfile.TemporaryDirectory() as out:
-            planespotter.detect(scenes, out, model=model)
-            measure(*COMMAND, "evaluate", out, scenes / "truth.geojson", "--counter", baseline)
-            figures = json.loads(Path(out, "evaluation/evaluation.json").read_text())
-        yield f"beside {model.name}: {figures['counting']}"
+    with tempfile.TemporaryDirectory() as out:
+        planespotter.detect(scenes, out)
+        measure(*COMMAND, "evaluate", out, scenes / "truth.geojson", "--counter", baseline)
+        yield str(json.loads(Path(out, "evaluation/evaluation.json").read_text())["counting"])
 
 
 SECTIONS = {

@@ -12,16 +12,17 @@ from planespotter.geo import boxes
 from planespotter.model.loading import load_detector
 from planespotter.schemas.errors import UsageError
 
-TILE_PX = 256
+_TILE_M = 256
+_TILE_PX = 160  # so that a 90 m aircraft spans 56 px; anything larger is counted more than once
 
 
 def counting_errors(scenes: Sequence[Scored], threshold: float, model: Path) -> dict[str, Any]:
-    """Return each one's total, and its mean error over tiles of 1 m pixels."""
+    """Return each one's total, and its mean error over square tiles of ground."""
     if "counter" not in (counter := load_detector(model)).networks:
         raise UsageError(f"{model} is not a counter. `train --tile count` makes one.")
     rows = []
     for scene in scenes:
-        side = TILE_PX / np.nan_to_num(scene.unit_m, nan=1)
+        side = _TILE_M / np.nan_to_num(scene.unit_m, nan=1)
         left, top, right, bottom = scene.bounds
         for corner in product(
             np.arange(left, right - side / 20, side), np.arange(top, bottom - side / 20, side)
@@ -31,7 +32,7 @@ def counting_errors(scenes: Sequence[Scored], threshold: float, model: Path) -> 
                 boxes.centres(scene.truth),
                 boxes.centres(scene.found[scene.scores >= threshold]),
             )
-            ((count,),) = counter.infer("counter", [scene.draw(square, TILE_PX)])
+            ((count,),) = counter.infer("counter", [scene.draw(square, _TILE_PX)])
             rows.append(
                 [
                     *(
