@@ -5,12 +5,14 @@ import math
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from planespotter.detection.proposals import propose
 from planespotter.detection.pyramid import Pyramid
+from planespotter.detection.rescoring import has_neighbour
 from planespotter.detection.verification import verify
 from planespotter.evaluation.metrics import match
 from planespotter.geo.nms import suppress
@@ -28,8 +30,9 @@ PARTLY_LABELLED = "simd"  # and loosely, so only its aircraft are used, matched 
 EMPTY = ("ground", "sea", "naip-background")
 EMPTY_WEIGHT = 10  # an archive is nearly all such ground
 PRIOR = ScoreWeights(proposer=0.5, screener=0, verifier=1, blur=0, oversize=-4, bias=-4)
+ROUNDS = 4  # since which detections count as neighbours depends on the fit
 THRESHOLD_STEP, LEAST_THRESHOLD = 0.05, 0.3
-MARGIN = 0.1  # over the worst false alarm, since int8 and recompression move doubtful scores
+MARGIN = 0.15  # over the worst false alarm, since int8 and recompression move doubtful scores
 
 
 def images(folder: Path) -> Iterator[tuple[Pixels, float, Boxes]]:
@@ -42,40 +45,53 @@ def images(folder: Path) -> Iterator[tuple[Pixels, float, Boxes]]:
         yield np.asarray(pixels), image["gsd"], truth
 
 
-def examples(detector: Detector, folder: Path) -> Iterator[tuple[Floats, Mask]]:
-    """Yield each image's detections' features, and which are right."""
+class Examples(NamedTuple):
+    """One image's detections."""
+
+    boxes: Boxes
+    features: Floats
+    hits: Mask
+    weights: Floats
+
+    def inputs(self, fit: Floats) -> Floats:
+        """Return the features, and last whether each has a neighbour under this fit."""
+        likely = self.features @ fit[:-1] >= 0
+        return np.column_stack([self.features, has_neighbour(self.boxes, likely)])
+
+
+def examples(detector: Detector, folder: Path) -> Iterator[Examples]:
     model, partly = detector.description, folder.name == PARTLY_LABELLED
+    weight = EMPTY_WEIGHT if folder.name in EMPTY else 1
     for pixels, gsd_m, truth in images(folder):
         step = 2 ** model.halvings(gsd_m)
-        base = Patch.whole(pixels).coarser(step) if step > 1 else Patch.whole(pixels)
+        base = Patch.whole(pixels).coarser(step)
         pyramid = Pyramid.over(base, gsd_m * step, model)
         candidates = propose(detector, pyramid, base.rect, DEFAULT_TILE_PX)
         found, features = verify(detector, pyramid, candidates)
         kept = suppress(found["box"], found["score"])
         boxes = (found["box"][kept] * step).clip(0, pixels.shape[1::-1] * 2)
         hits = match(boxes, found["score"][kept], truth, [0.3 if partly else 0.5])[:, 0] >= 0
-        used = hits if partly else np.s_[:]
-        yield features[kept][used], hits[used]
+        yield Examples(boxes, features[kept], hits, np.where(hits | (not partly), weight, 0))
 
 
 def main(data: Path, folder: Path) -> None:
     detector = load_detector(folder)
-    rows = [
-        (features, hits, np.full(len(hits), name in EMPTY))
-        for name in (*AIRPORTS, *EMPTY)
-        for features, hits in examples(detector, data / name)
-    ]
-    features, hits, empty = map(np.concatenate, zip(*rows, strict=True))
-    prior = PRIOR.model_dump()
-    fit = fit_logistic(
-        features, hits, np.array([*prior.values()]), np.where(empty, EMPTY_WEIGHT, 1)
-    ).round(2)
-    worst = np.sort(sigmoid(features[empty] @ fit))[::-1][:5]
+    found = [each for name in (*AIRPORTS, *EMPTY) for each in examples(detector, data / name)]
+    hits = np.concatenate([each.hits for each in found])
+    weights = np.concatenate([each.weights for each in found])
+    fit = prior = np.array([*PRIOR.model_dump().values(), 0])
+    for _ in range(ROUNDS):
+        inputs = np.concatenate([each.inputs(fit) for each in found])
+        fit = fit_logistic(inputs, hits, prior, weights).round(2)
+    worst = np.sort(sigmoid(inputs[weights == EMPTY_WEIGHT] @ fit))[::-1][:5]
     above = math.ceil((worst[0] + MARGIN) / THRESHOLD_STEP) * THRESHOLD_STEP
     if above >= 1:
         sys.exit(f"No threshold clears this model's false alarms, which score {worst.round(2)}.")
     fitted = {
-        "score_weights": ScoreWeights(**dict(zip(prior, fit.tolist(), strict=True))),
+        "score_weights": ScoreWeights(
+            **dict(zip(ScoreWeights.model_fields, fit[:-1], strict=True))
+        ),
+        "neighbour_weight": float(fit[-1]),
         "calibration": (1.0, 0.0),
         "threshold": round(max(above, LEAST_THRESHOLD), 2),
     }

@@ -4,10 +4,10 @@ import numpy as np
 
 from planespotter.detection.proposals import propose
 from planespotter.detection.pyramid import Pyramid
+from planespotter.detection.rescoring import suppress_and_rescore, with_neighbour
 from planespotter.detection.sliding_window import slide
 from planespotter.detection.tiled import search_tiles
 from planespotter.detection.verification import Verified, verify
-from planespotter.geo.nms import suppress
 from planespotter.geo.windows import Rect
 from planespotter.model.detector import Detector
 from planespotter.raster.patches import Patch
@@ -29,7 +29,7 @@ def detect_in(
         candidates = propose(detector, pyramid, core, tile_px)
         detector.meter.candidates += len(candidates.boxes)
         verified = verify(detector, pyramid, candidates)
-    kept = verified.detections["score"] >= LOWEST_SCORE
+    kept = with_neighbour(verified.detections["score"], detector.description) >= LOWEST_SCORE
     return Verified(verified.detections[kept], verified.features[kept])
 
 
@@ -37,4 +37,4 @@ def search_image(detector: Detector, pixels: Pixels, gsd_m: float = np.nan) -> D
     """Return one detection for each aircraft, best first, in the image's pixels."""
     pyramid = Pyramid.over(Patch.whole(pixels), gsd_m, detector.description)
     detections = detect_in(detector, pyramid, pyramid.levels[0].rect).detections
-    return detections[suppress(detections["box"], detections["score"])]
+    return suppress_and_rescore(detections, detector.description)

@@ -9,6 +9,7 @@ from planespotter.schemas.kinds import KINDS, UNKNOWN_KIND
 # and wingspan, and the standard deviation of its log, widened by the error of a measurement.
 _MEDIANS_M = np.array([11, 21.7, 20.4, 37.8, 63.7, 16.5, 42.2])
 _SPREADS = np.array([0.15, 0.31, 0.27, 0.18, 0.15, 0.22, 0.27])
+_PRIOR_ODDS = np.array([2, 0.5, 1, 2, 1.5, 0.6, 0.5])  # roughly how common each is on the ground
 # A scene's stated scale is sometimes far out, so a clear shape can overrule a size.
 _WRONG_SCALE_SHARE, _WRONG_SCALE_SPREAD = 0.2, 0.7
 _AIRLINERS = np.array([KINDS.index("narrow_body"), KINDS.index("wide_body")])
@@ -26,6 +27,7 @@ def classify(shape_logits: Floats, sizes_m: Floats) -> Indices:
     likelihood = (1 - _WRONG_SCALE_SHARE) * _normal(errors, _SPREADS)
     likelihood += _WRONG_SCALE_SHARE * _normal(errors, _WRONG_SCALE_SPREAD)
     odds[sized] *= likelihood[sized]
+    odds *= _PRIOR_ODDS
     likeliest = odds.argmax(axis=1)
     sure = odds.max(axis=1) >= _SURE * odds.sum(axis=1)
     sure &= sized | ~np.isin(likeliest, _AIRLINERS)

@@ -12,9 +12,9 @@ from planespotter.detection.appearance import hex_colours
 from planespotter.detection.block import BlockResult
 from planespotter.detection.cloud import survey
 from planespotter.detection.plan import Recall, ScenePlan
+from planespotter.detection.rescoring import suppress_and_rescore
 from planespotter.geo import areas, boxes
 from planespotter.geo.georeference import EARTH, Georeference
-from planespotter.geo.nms import suppress
 from planespotter.geo.windows import Rect
 from planespotter.raster.clouds import read_clouds
 from planespotter.raster.coverage import tidy
@@ -70,7 +70,7 @@ def _findings(
     detections = np.concatenate([block.detections for block in blocks])
     detections["box"] = detections["box"].clip(0, np.tile(frame.bounds[2:] / scale, 2))
     detections = detections[(boxes.sizes(detections["box"]) >= 1).all(axis=1)]
-    detections = detections[suppress(detections["box"], detections["score"])]
+    detections = suppress_and_rescore(detections, options.description)
     detections = detections[
         shapely.intersects_xy(wanted, *(boxes.centres(detections["box"]) * scale).T)
     ]

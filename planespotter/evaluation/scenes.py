@@ -12,8 +12,9 @@ import shapely
 
 from planespotter.detection.image import detect_in
 from planespotter.detection.pyramid import Pyramid, halo_px
+from planespotter.detection.rescoring import suppress_and_rescore
 from planespotter.evaluation.metrics import COCO_IOUS, match
-from planespotter.geo import boxes, nms
+from planespotter.geo import boxes
 from planespotter.geo.plane import Plane
 from planespotter.geo.windows import Rect, plan_blocks
 from planespotter.labels.sets import LabelledImage, LabelSet
@@ -98,7 +99,7 @@ def _score_image(detector: Detector, image: LabelledImage) -> Scored:
     found = np.concatenate(parts)
     found["box"] = (found["box"] * factor).clip(0, [source.width, source.height] * 2)
     found = found[(boxes.sizes(found["box"]) >= 1).all(axis=1)]
-    found = found[nms.suppress(found["box"], found["score"])]
+    found = suppress_and_rescore(found, model)
 
     def draw(square: Boxes, side: int) -> Pixels:
         rect = rect_around(square).within(frame.scaled(factor))

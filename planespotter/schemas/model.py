@@ -88,6 +88,8 @@ class ModelDescription(BaseModel):
     screen_score: float = Field(default=0.2, gt=0, lt=1)
     """The score, with the proposer's odds, from which the screener passes a candidate."""
     score_weights: ScoreWeights = ScoreWeights()
+    neighbour_weight: float = Field(default=0, ge=0)
+    """Added to the log odds of a detection that lies near a likely aircraft."""
     box_gain: float = Field(default=1, gt=0)
     box_margin_px: float = Field(default=0, ge=0)
     """These widen boxes, since people draw them a little wider than the aircraft."""

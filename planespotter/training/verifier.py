@@ -26,6 +26,7 @@ from planespotter.training.sampling import PictureSampler
 _CHIP_SHARE, _EMPTY_SHARE = 0.04, 0.07
 _VERIFIER_MINED_SHARE, _SCREENER_MINED_SHARE = 0.35, 0.5
 _SEEN_PX = (11.5, 70.0)  # how large an object is in the pixels that its crop is made from
+_CUT_SHARE = 0.18
 _CUT_FROM_PX = 20  # a piece of anything smaller is a smudge
 _VIEW_CONTEXT = 2.4
 _UNLABELLED_AIRCRAFT_SCORE = 0.7  # among labelled aircraft, a surer "mistake" is mostly the label's
@@ -105,7 +106,7 @@ class CropSampler:
         middle = np.full(2, side / 2)
         candidate = boxes.from_centres(middle, np.array([seen]))
         aircraft = targets.overlaps(candidate, view).max(initial=0) > 0.6
-        while rng.random() < 0.1 and seen >= _CUT_FROM_PX:
+        while rng.random() < _CUT_SHARE and seen >= _CUT_FROM_PX:
             view = cut_near(view, middle, seen * 0.6, rng)
         overlaps = targets.overlaps(candidate, view)
         if aircraft and overlaps.max(initial=0) > 0.1:  # the proposer boxes only what is left

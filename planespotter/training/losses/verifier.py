@@ -16,6 +16,7 @@ from planespotter.training.pictures import Picture
 _SAME_OBJECT_IOU = 0.42
 _SMOOTHING = 0.001
 _KIND_SMOOTHING = 0.03
+_EXTENT_GAIN = 4
 # A target has the outputs' channels, with the size's code in its slope's place, and then these.
 WEIGHTS = slice(KIND.stop, KIND.stop + 4)
 _LOGIT_WEIGHT, _BOX_WEIGHT, _POSE_WEIGHT, _KIND_WEIGHT = range(WEIGHTS.start, WEIGHTS.stop)
@@ -32,14 +33,16 @@ def encode_verdict(is_aircraft: bool, size_m: float) -> Floats:
 
 
 def encode(
-    candidate: Boxes, view: Picture, box_weights: Floats, size_m: float, lenient: bool
+    candidate: Boxes, view: Picture, box_weights: Floats, size_m: float, screening: bool
 ) -> Floats:
-    """`lenient` takes an ill-fitting box for its aircraft, as a screener must."""
+    """A screener must take an ill-fitting box for its aircraft, and needs no pose or kind."""
     shared = overlaps(candidate, view)
     overlap = float(shared.max(initial=0))
-    target = encode_verdict(overlap >= (OTHER_OBJECT_IOU if lenient else _SAME_OBJECT_IOU), size_m)
+    target = encode_verdict(
+        overlap >= (OTHER_OBJECT_IOU if screening else _SAME_OBJECT_IOU), size_m
+    )
     if overlap < OTHER_OBJECT_IOU:
-        target[_LOGIT_WEIGHT] = not (lenient and overlap > OTHER_OBJECT_IOU / 3)
+        target[_LOGIT_WEIGHT] = not (screening and overlap > OTHER_OBJECT_IOU / 3)
         return target
     best, unit = shared.argmax(), float(boxes.long_sides(candidate))
     if view.kinds[best] == IGNORED:
@@ -47,6 +50,8 @@ def encode(
         return target
     target[BOX] = encoding.encode_boxes(view.boxes[best], boxes.centres(candidate), unit)
     target[[_LOGIT_WEIGHT, _BOX_WEIGHT]] = target[LOGIT], box_weights[best]
+    if screening:
+        return target
     angle, length, wingspan = view.poses[best]
     if target[LOGIT] and np.isfinite(angle):
         target[NOSE.start : EXTENT.stop] = encoding.encode_pose(angle, length, wingspan, unit)
@@ -72,7 +77,7 @@ def loss(target: Any, output: Any) -> Any:
     # A squared error makes the nose's vector shrink with doubt; the axis wants precision instead.
     nose = ops.sum(error(NOSE) ** 2, axis=1)
     axis = ops.sqrt(ops.sum(error(AXIS) ** 2, axis=1) + 1e-4)
-    pose = 0.3 * (nose + axis) + ops.sum(ops.abs(error(EXTENT)), axis=1)
+    pose = 0.3 * (nose + axis) + _EXTENT_GAIN * ops.sum(ops.abs(error(EXTENT)), axis=1)
     total = 3 * mean(verdict, _LOGIT_WEIGHT) + mean(box, _BOX_WEIGHT) + mean(pose, _POSE_WEIGHT)
     if output.shape[1] <= KIND.start:
         return total
