@@ -72,7 +72,7 @@ class Stretch:
 
     def _tones_of_pixels(self, raw: np.ndarray) -> Floats:
         if raw.dtype == np.uint16:
-            return np.asarray(cv2.LUT(raw, self._table_of_tones)).reshape(raw.shape)
+            return np.asarray(cv2.LUT(raw, self._table_of_tones), np.float32).reshape(raw.shape)
         return self._tones(raw)
 
     def _ranges(self, strip: np.ndarray, x: int, y: int) -> Floats:
