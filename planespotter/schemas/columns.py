@@ -35,7 +35,11 @@ AIRCRAFT_SCHEMA = pa.schema(
         _SCENE,
         _ACQUIRED,
         _ACQUISITION,
-        column("score", pa.float64(), "The calibrated probability that it is an aircraft"),
+        column(
+            "score",
+            pa.float64(),
+            "The calibrated probability that it is an aircraft, which is higher near others",
+        ),
         column("lon", pa.float64(), "The longitude of the box's centre"),
         column("lat", pa.float64(), "The latitude of the box's centre"),
         column(
