@@ -110,7 +110,7 @@ def test_the_counter_learns_and_evaluate_sets_it_beside_the_detections(
     airport, airport_file, tmp_path
 ):
     (tmp_path / "recipe.toml").write_text(
-        "proposer = {steps = 225, batch_size = 12, check_every = 25}"
+        "proposer = {steps = 225, batch_size = 12, check_every = 25, optimiser = 'muon'}"
     )
     labels = write_coco(tmp_path / "labels", pictures(2))
     said = command(
