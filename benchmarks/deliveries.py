@@ -1,6 +1,5 @@
 """Time the search of one scene in each form that vendors deliver, against decoding it."""
 
-import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -12,9 +11,8 @@ from affine import Affine
 from rasterio.enums import Resampling
 
 from benchmarks import archives
-from benchmarks.measure import measure
 from benchmarks.sections import parser_of, run_sections
-from benchmarks.speed import PEERS, detect
+from benchmarks.speed import decode, detect
 
 SIDE_PX = 6144
 COPIES = 4
@@ -69,7 +67,7 @@ def forms(shared: Path, work: Path) -> Iterator[str]:
         scenes = archives.copies(file, file.with_suffix(""), COPIES)
         runs = scenes[:1], scenes
         searched = [detect(each) for each in runs]
-        decoded = [measure(sys.executable, PEERS / "decode.py", *each) for each in runs]
+        decoded = [decode(each) for each in runs]
         cpu_ms = [(many.cpu_s - one.cpu_s) * 1000 / megapixels for one, many in (searched, decoded)]
         yield f"| {name} | {cpu_ms[0]:.0f} | {cpu_ms[1]:.0f} | {searched[1].peak_mb:.0f} |"
 

@@ -21,6 +21,10 @@ def detect(scenes: Sequence[Path], *options: object) -> Cost:
         return measure(*COMMAND, "detect", *scenes, "-o", out, *options)
 
 
+def decode(scenes: Sequence[Path]) -> Cost:
+    return measure(sys.executable, PEERS / "decode.py", *scenes)
+
+
 def contenders(python: Path, network: Path) -> dict[str, Runner]:
     def peer(script: str, *words: object) -> Runner:
         return lambda scenes: measure(python, PEERS / script, *words, *scenes, prefix=NO_NETWORK)
@@ -29,7 +33,7 @@ def contenders(python: Path, network: Path) -> dict[str, Runner]:
     return {
         "planespotter": detect,
         "quick": lambda scenes: detect(scenes, "--quick"),
-        "decode": lambda scenes: measure(sys.executable, PEERS / "decode.py", *scenes),
+        "decode": decode,
         "tuned": peer("tuned_yolo.py", network, 1),
         "tuned-int8": peer("tuned_yolo.py", int8, 1),
         "tuned-int8-1m": peer("tuned_yolo.py", int8, 2),
