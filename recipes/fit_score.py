@@ -52,6 +52,7 @@ class Examples(NamedTuple):
     features: Floats
     hits: Mask
     weights: Floats
+    empty: Mask
 
     def inputs(self, fit: Floats) -> Floats:
         """Return the features, and last whether each has a neighbour under this fit."""
@@ -61,7 +62,7 @@ class Examples(NamedTuple):
 
 def examples(detector: Detector, folder: Path) -> Iterator[Examples]:
     model, partly = detector.description, folder.name == PARTLY_LABELLED
-    weight = EMPTY_WEIGHT if folder.name in EMPTY else 1
+    empty = folder.name in EMPTY
     for pixels, gsd_m, truth in images(folder):
         step = 2 ** model.halvings(gsd_m)
         base = Patch.whole(pixels).coarser(step)
@@ -71,7 +72,8 @@ def examples(detector: Detector, folder: Path) -> Iterator[Examples]:
         kept = suppress(found["box"], found["score"])
         boxes = (found["box"][kept] * step).clip(0, pixels.shape[1::-1] * 2)
         hits = match(boxes, found["score"][kept], truth, [0.3 if partly else 0.5])[:, 0] >= 0
-        yield Examples(boxes, features[kept], hits, np.where(hits | (not partly), weight, 0))
+        weights = np.where(hits | (not partly), EMPTY_WEIGHT if empty else 1, 0)
+        yield Examples(boxes, features[kept], hits, weights, np.full(len(hits), empty))
 
 
 def main(data: Path, folder: Path) -> None:
@@ -83,7 +85,8 @@ def main(data: Path, folder: Path) -> None:
     for _ in range(ROUNDS):
         inputs = np.concatenate([each.inputs(fit) for each in found])
         fit = fit_logistic(inputs, hits, prior, weights).round(2)
-    worst = np.sort(sigmoid(inputs[weights == EMPTY_WEIGHT] @ fit))[::-1][:5]
+    empty = np.concatenate([each.empty for each in found])
+    worst = np.sort(sigmoid(inputs[empty] @ fit))[::-1][:5]
     above = math.ceil((worst[0] + MARGIN) / THRESHOLD_STEP) * THRESHOLD_STEP
     if above >= 1:
         sys.exit(f"No threshold clears this model's false alarms, which score {worst.round(2)}.")

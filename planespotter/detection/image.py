@@ -37,4 +37,4 @@ def search_image(detector: Detector, pixels: Pixels, gsd_m: float = np.nan) -> D
     """Return one detection for each aircraft, best first, in the image's pixels."""
     pyramid = Pyramid.over(Patch.whole(pixels), gsd_m, detector.description)
     detections = detect_in(detector, pyramid, pyramid.levels[0].rect).detections
-    return suppress_and_rescore(detections, detector.description)
+    return suppress_and_rescore(detections, pixels.shape[1::-1], detector.description)

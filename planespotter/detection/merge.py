@@ -68,9 +68,7 @@ def _findings(
     )
 
     detections = np.concatenate([block.detections for block in blocks])
-    detections["box"] = detections["box"].clip(0, np.tile(frame.bounds[2:] / scale, 2))
-    detections = detections[(boxes.sizes(detections["box"]) >= 1).all(axis=1)]
-    detections = suppress_and_rescore(detections, options.description)
+    detections = suppress_and_rescore(detections, frame.bounds[2:] / scale, options.description)
     detections = detections[
         shapely.intersects_xy(wanted, *(boxes.centres(detections["box"]) * scale).T)
     ]

@@ -64,8 +64,8 @@ class Pyramid:
         for index, level in enumerate(self.levels):
             yield level, 2**index, _SMALLEST_ON_COARSER_PX if index else shortest
 
-    def crop(self, square: Boxes, side: int) -> Pixels:
+    def crop(self, square: Boxes, side: int, angle: float = 0) -> Pixels:
         """Return a square of ground, from the coarsest level that has `side` pixels across it."""
         level = math.floor(math.log2(max(float(square[2] - square[0]) / side, 1)))
         level = min(level, len(self.levels) - 1)
-        return self.levels[level].resample(square / 2**level, side)
+        return self.levels[level].resample(square / 2**level, side, angle=angle)

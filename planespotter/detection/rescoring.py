@@ -2,6 +2,7 @@
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
 from planespotter.geo import boxes
 from planespotter.geo.nms import suppress
@@ -13,9 +14,12 @@ from planespotter.schemas.records import Detections
 _NEIGHBOUR_SIDES = 20  # how far away a neighbour may be, in the long sides of a detection's box
 
 
-def suppress_and_rescore(detections: Detections, model: ModelDescription) -> Detections:
-    """Return one detection for each aircraft of a whole image, best first."""
-    found = detections[suppress(detections["box"], detections["score"])]
+def suppress_and_rescore(found: Detections, size: ArrayLike, model: ModelDescription) -> Detections:
+    """Return one detection for each aircraft of a whole image, best first, within its size."""
+    found = found.copy()
+    found["box"] = found["box"].clip(0, np.tile(size, 2))
+    found = found[(boxes.sizes(found["box"]) >= 1).all(axis=1)]
+    found = found[suppress(found["box"], found["score"])]
     if model.neighbour_weight:
         # Even odds before calibration, so that calibrating never changes who has a neighbour.
         likely = found["score"] >= sigmoid(np.array(model.calibration[1]))

@@ -1,6 +1,7 @@
-"""Judge candidates from crops: the screener discards most, and the verifier measures the rest."""
+"""Judge candidates from crops: the screener discards most, and the rest are measured."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import cv2
@@ -45,7 +46,7 @@ def verify(detector: Detector, pyramid: Pyramid, candidates: Candidates) -> Veri
     model = detector.description
     found = _snap(candidates.boxes)
     screened = judge(detector, screener_of(detector), pyramid, found)
-    found = _snap(_refine(found, screened))
+    found = _snap(_boxes_of(found, screened))
     # The proposer and a screener err differently, so together they discard far more than either.
     odds = screened[:, LOGIT] + candidates.logits * ("screener" in detector.networks)
     kept = np.flatnonzero(odds >= logit(model.screen_score))
@@ -56,18 +57,23 @@ def verify(detector: Detector, pyramid: Pyramid, candidates: Candidates) -> Veri
     outputs = judge(detector, "verifier", pyramid, found)
     # Whatever may be an aircraft is judged again, in its better box and in two mirror images.
     again = outputs[:, LOGIT] > _HOPELESS_LOGIT
-    found[again] = _snap(_refine(found, outputs))[again]
+    found[again] = _snap(_boxes_of(found, outputs))[again]
     outputs[again] = judge(
         detector, "verifier", pyramid, found[again], ((True, False), (False, True))
     )
 
-    detections = _measure(model, pyramid, found, outputs)
+    refined = outputs.copy()
+    if "refiner" in detector.networks:
+        refined[again] = _turned_to_heading(detector, pyramid, found[again], outputs[again])
+
+    detections = _measure(model, pyramid, found, refined)
     sides = boxes.long_sides(detections["box"])
     features = np.column_stack(
         [
             candidates.logits[kept],
             screened[:, LOGIT],
             outputs[:, LOGIT],
+            refined[:, LOGIT],
             np.log(np.minimum(sides / _SHARP_PX, 1)),
             detections["truncated"],
             np.log(np.fmax(sides * pyramid.gsd_m / LARGEST_AIRCRAFT_M, 1)),
@@ -80,6 +86,20 @@ def verify(detector: Detector, pyramid: Pyramid, candidates: Candidates) -> Veri
     return Verified(detections, features)
 
 
+def _turned_to_heading(
+    detector: Detector, pyramid: Pyramid, candidates: Boxes, outputs: Floats
+) -> Floats:
+    """Return the verifier's outputs with the refiner's logit and extents, and both their kinds."""
+    angles = np.radians(np.degrees(encoding.decode_angles(outputs)[0]).round())
+    turned = encoding.turned_squares(_snap(_boxes_of(candidates, outputs)), angles)
+    answers, refined = judge(detector, "refiner", pyramid, turned, angles=angles), outputs.copy()
+    units = boxes.long_sides(turned) / boxes.long_sides(candidates)
+    refined[:, LOGIT] = answers[:, LOGIT]
+    refined[:, EXTENT] = answers[:, EXTENT] + np.log(units)[:, None]
+    refined[:, KIND] = (answers[:, KIND] + outputs[:, KIND]) / 2
+    return refined
+
+
 def screener_of(detector: Detector) -> str:
     return "screener" if "screener" in detector.networks else "verifier"
 
@@ -90,12 +110,17 @@ def judge(
     pyramid: Pyramid,
     candidates: Boxes,
     flips: Sequence[Flip] = ((False, False),),
+    angles: Floats | float = 0,
 ) -> Floats:
-    """Return a network's outputs for each candidate, at its scale, averaged over flips."""
+    """Return a network's outputs for each candidate, at its scale, averaged over flips.
+
+    With `angles`, each crop has that direction along x, and so have its outputs.
+    """
     if not len(candidates):
         return np.empty((0, encoding.VERIFIER_CHANNELS))
     side = detector.description.architecture.crop_px(network)
-    crops = (pyramid.crop(square, side) for square in encoding.crop_squares(candidates))
+    turns = np.broadcast_to(angles, len(candidates)).tolist()
+    crops = map(pyramid.crop, encoding.crop_squares(candidates), repeat(side), turns)
     views = (
         np.asarray(cv2.flip(crop, int(x)), np.uint8) if x or y else crop
         for crop in crops
@@ -121,7 +146,7 @@ def _measure(
     model: ModelDescription, pyramid: Pyramid, candidates: Boxes, outputs: Floats
 ) -> Detections:
     """Decode each box, and the pose and the kind where the pixels can tell them."""
-    outlines = _refine(candidates, outputs)
+    outlines = _boxes_of(candidates, outputs)
     detections = np.zeros(len(candidates), DETECTION)
     detections["box"] = boxes.from_centres(
         boxes.centres(outlines), boxes.sizes(outlines) * model.box_gain + 2 * model.box_margin_px
@@ -145,7 +170,7 @@ def _snap(candidates: Boxes) -> Boxes:
     return np.round(candidates / _SNAP_PX) * _SNAP_PX
 
 
-def _refine(candidates: Boxes, outputs: Floats) -> Boxes:
+def _boxes_of(candidates: Boxes, outputs: Floats) -> Boxes:
     units = boxes.long_sides(candidates)[:, None]
     return encoding.decode_boxes(outputs[:, BOX], boxes.centres(candidates), units)
 

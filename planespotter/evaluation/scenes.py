@@ -97,9 +97,8 @@ def _score_image(detector: Detector, image: LabelledImage) -> Scored:
         patch = Patch(source.read(rect.scaled(factor), factor), rect)
         parts.append(detect_in(detector, Pyramid.over(patch, gsd_m, model), core).detections)
     found = np.concatenate(parts)
-    found["box"] = (found["box"] * factor).clip(0, [source.width, source.height] * 2)
-    found = found[(boxes.sizes(found["box"]) >= 1).all(axis=1)]
-    found = suppress_and_rescore(found, model)
+    found["box"] *= factor
+    found = suppress_and_rescore(found, (source.width, source.height), model)
 
     def draw(square: Boxes, side: int) -> Pixels:
         rect = rect_around(square).within(frame.scaled(factor))

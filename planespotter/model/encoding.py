@@ -39,6 +39,7 @@ PROPOSER_CHANNELS = BOX.stop
 BASIC_VERIFIER_CHANNELS, VERIFIER_CHANNELS = EXTENT.stop, KIND.stop
 
 _MAX_LOG_SIZE = 3.0
+_DIAGONAL_GAIN = 0.2  # by which an aircraft that points at its box's corner is longer than the box
 
 
 def encode_boxes(truth: Boxes, origins: Floats, units: Floats | float) -> Floats:
@@ -74,13 +75,19 @@ def crop_squares(candidates: Boxes) -> Boxes:
     )
 
 
+def turned_squares(candidates: Boxes, angles: Floats | float) -> Boxes:
+    """Return about the box that each aircraft would have if it were turned to point along x."""
+    sides = boxes.long_sides(candidates) * (1 + _DIAGONAL_GAIN * np.abs(np.sin(2 * angles)))
+    return boxes.from_centres(boxes.centres(candidates), sides[..., None])
+
+
 def gsd_code(gsd_m: float) -> float:
     """Return the scale as the proposer is told it. An unknown scale, NaN, gives 0."""
     return float(np.nan_to_num(np.clip(np.log2(gsd_m), -1.5, 1.8)))
 
 
 def size_code(sizes_m: Floats | float) -> Floats:
-    """Return the scale as the screener and the verifier are told it: by their candidate's size."""
+    """Return the scale as the networks on crops are told it: by their candidate's size."""
     return np.nan_to_num(np.log2(np.divide(sizes_m, 25)).clip(-2.2, 2.2))
 
 

@@ -31,7 +31,7 @@ class Net(keras.Model):
     def __init__(
         self, name: str, design: Architecture, folded: bool = False, dtype: str = "float32"
     ) -> None:
-        on_crops = name in ("screener", "verifier")
+        on_crops = name in ("screener", "verifier", "refiner")
         parts = Parts(Architecture(verifier=design.verifier) if on_crops else design, folded, dtype)
         side = design.crop_px(name) if on_crops else None
         pixels = keras.Input((side, side, 3), dtype=dtype)
@@ -61,6 +61,7 @@ _BUILDERS = {
     "proposer": _proposer,
     "screener": verifiers.screener,
     "verifier": verifiers.verifier,
+    "refiner": verifiers.refiner,
     "classifier": classifiers.build,
     "counter": _counter,
 }

@@ -44,6 +44,14 @@ def verifier(parts: Parts, pixels: Any) -> Map:
     return _outputs(parts, parts.conv(x, 128, stride=2), 192, BASIC_VERIFIER_CHANNELS)
 
 
+def refiner(parts: Parts, pixels: Any) -> Map:
+    """Build the network for crops with the nose to the right, which need far fewer weights."""
+    x = parts.stem(pixels, 16, 4, 2)
+    for width in (32, 64, 96):
+        x = parts.conv(parts.conv(x, width, stride=2), width)
+    return _outputs(parts, x, 128, VERIFIER_CHANNELS)
+
+
 def _outputs(parts: Parts, x: Map, width: int, channels: int) -> Map:
     """A dense layer, not pooling, since a box and a heading depend on where each feature lies."""
     x = parts.conv(x, width, x.tensor.shape[1], padding="valid")

@@ -1,5 +1,6 @@
 """Pixels that know where they lie on a level."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -101,21 +102,31 @@ class Patch:
         pixels = cv2.resize(self.pixels, None, fx=by, fy=by, interpolation=cv2.INTER_LINEAR)
         return Patch(np.asarray(pixels, np.uint8), self.rect.scaled(by))
 
-    def resample(self, square: Boxes, side: int, height: int | None = None) -> Pixels:
-        """Return a box of ground, placed to a fraction of a pixel, as `side` pixels across."""
+    def resample(
+        self, square: Boxes, side: int, height: int | None = None, angle: float = 0
+    ) -> Pixels:
+        """Return a box of ground, placed to a fraction of a pixel, as `side` pixels across.
+
+        With an `angle`, the square is first turned by that about its centre, from +x towards +y.
+        """
         left, top, right, bottom = square.tolist()  # plain numbers, as this runs for each candidate
-        step = (right - left) / side
+        step, cos, sin = (right - left) / side, math.cos(angle), math.sin(angle)
+        half = (right - left) / 2
+        margin = half * (abs(cos) + abs(sin) - 1)
         by = max(1, round(step))
         around = Rect(
-            (int(left // by) - 1) * by,
-            (int(top // by) - 1) * by,
-            (int(right // by) + 2) * by,
-            (int(bottom // by) + 2) * by,
+            (int((left - margin) // by) - 1) * by,
+            (int((top - margin) // by) - 1) * by,
+            (int((right + margin) // by) + 2) * by,
+            (int((bottom + margin) // by) + 2) * by,
         )
         pixels = shrink(self.cut(around), by, by)
         # OpenCV puts a pixel's centre at 0, where boxes put its corner.
-        x, y = (left - around.left + step / 2) / by - 0.5, (top - around.top + step / 2) / by - 0.5
-        matrix = np.array([[step / by, 0, x], [0, step / by, y]])
+        first = step / 2 - half  # from the square's centre to that of its first pixel
+        x = (left - around.left + half + first * (cos - sin)) / by - 0.5
+        y = (top - around.top + half + first * (sin + cos)) / by - 0.5
+        cos, sin = cos * step / by, sin * step / by
+        matrix = np.array([[cos, -sin, x], [sin, cos, y]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return np.asarray(
             cv2.warpAffine(pixels, matrix, (side, height or side), flags=flags), np.uint8

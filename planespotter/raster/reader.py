@@ -194,7 +194,7 @@ def _either(one: Mask | None, other: Mask | None) -> Mask | None:
 
 
 def _all_are(raw: np.ndarray, value: int) -> Mask | None:
-    if raw.max() < value or raw.min() > value:  # the usual case, and far quicker to tell
+    if raw.max() < value if value else raw.min() > 0:  # the usual case, and far quicker to tell
         return None
     found = cv2.inRange(raw, np.full(raw.shape[2], value), np.full(raw.shape[2], value))
     return found > 0 if cv2.hasNonZero(found) else None

@@ -9,14 +9,14 @@ Head = Literal["default", "subpixel", "yolo", "ssd"]
 Verifier = Literal["basic", "plain", "mobilenet"]
 TileNetwork = Literal["linear", "dense", "conv", "conv-gap", "count"]
 Activation = Literal["relu", "leaky_relu", "silu", "maxout"]
-NetworkName = Literal["proposer", "screener", "verifier", "classifier", "counter"]
+NetworkName = Literal["proposer", "screener", "verifier", "refiner", "classifier", "counter"]
 
-_SCREENER_PX = 32
+_CROP_PX = {"screener": 32, "refiner": 64}
 _VERIFIER_PX = {"basic": 48, "plain": 64, "mobilenet": 96}
 
 
 class Architecture(BaseModel):
-    """The design of a model's networks. Only `verifier` changes the screener and the verifier."""
+    """The design of a model's networks. Only `verifier` and `refiner` change those on crops."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
@@ -24,6 +24,8 @@ class Architecture(BaseModel):
     head: Head = "default"
     verifier: Verifier = "basic"
     """`basic` is its own screener, is not told the scale, and gives no kinds."""
+    refiner: bool = False
+    """Whether a last network judges and measures each aircraft again, turned to one heading."""
     tile: TileNetwork | None = None
     """In place of a detector: a classifier of 20 px chips, or a counter of aircraft in a tile."""
     width: float = Field(default=1, ge=0.25, le=4)
@@ -43,12 +45,10 @@ class Architecture(BaseModel):
     def networks(self) -> tuple[NetworkName, ...]:
         if self.tile:
             return ("counter",) if self.tile == "count" else ("classifier",)
-        return (
-            ("proposer", "verifier")
-            if self.verifier == "basic"
-            else ("proposer", "screener", "verifier")
-        )
+        screener: tuple[NetworkName, ...] = () if self.verifier == "basic" else ("screener",)
+        refiner: tuple[NetworkName, ...] = ("refiner",) if self.refiner else ()
+        return ("proposer", *screener, "verifier", *refiner)
 
     def crop_px(self, network: str) -> int:
-        """Return the side of the crops that the screener or the verifier takes."""
-        return _SCREENER_PX if network == "screener" else _VERIFIER_PX[self.verifier]
+        """Return the side of the crops that a network after the proposer takes."""
+        return _CROP_PX.get(network, _VERIFIER_PX[self.verifier])

@@ -29,6 +29,7 @@ class ScoreWeights(BaseModel):
     proposer: float = 1.5
     screener: float = 0.37
     verifier: float = 0.88
+    refiner: float = 0.0
     """The weight of each network's logit."""
     blur: float = 1.85
     """Of the log of the box's side over 22 px, where it is smaller."""

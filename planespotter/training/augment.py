@@ -1,6 +1,7 @@
 """Make one picture look like many sensors, skies and scene edges."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from planespotter.schemas.arrays import Floats, Pixels
 from planespotter.training.pictures import Picture
 
 _LUMA = np.array([0.3, 0.59, 0.11])
+_ASPECT_SPREAD = 0.13  # of its log, so that the few real types stand for longer and shorter ones
 _RAMP = np.linspace(0, 1, 256)
 
 
@@ -16,16 +18,27 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(max(low, high)))))
 
 
+class Turn(NamedTuple):
+    """How a view lies to its picture."""
+
+    angle: float
+    mirror: bool
+    square: bool
+    """To the picture's axes. A plain box stays tight only in a view that is."""
+
+    def of(self, heading: float) -> float:
+        return self.angle + (-heading if self.mirror else heading)
+
+
 def random_view(
     picture: Picture, centre: Floats, side: int, scale: float, rng: np.random.Generator
-) -> tuple[Picture, bool]:
-    """Return a turned and mirrored view, and whether it is square to the picture's axes.
-
-    A plain box stays tight only in a view that is.
-    """
-    square = rng.random() < 0.5
+) -> tuple[Picture, Turn]:
+    """Return a turned, mirrored and stretched view."""
+    square, mirror = rng.random() < 0.5, rng.random() < 0.5
     angle = rng.integers(4) * np.pi / 2 if square else rng.uniform(0, 2 * np.pi)
-    return picture.view(centre, side, scale, angle, mirror=rng.random() < 0.5), square
+    aspect = np.exp(rng.normal(0, _ASPECT_SPREAD)) if rng.random() < 0.5 else 1
+    view = picture.view(centre, side, scale, angle, mirror, aspect=aspect)
+    return view, Turn(float(angle), mirror, square)
 
 
 def cut_near(picture: Picture, point: Floats, reach: float, rng: np.random.Generator) -> Picture:
@@ -90,4 +103,7 @@ def _recolour(pixels: Pixels, rng: np.random.Generator) -> np.ndarray:
         tone = tone * (1 - haze) + haze * rng.uniform(0.3, 0.95)
     elif rng.random() < 0.25:
         tone += rng.uniform(0.3, 1) * tone * (1 - tone) * (2 * tone - 1)  # more contrast, unclipped
+    if rng.random() < 0.15:  # a low-altitude picture, whose shadows are black
+        black = rng.uniform(0.05, 0.25)
+        tone = (tone - black * (1 - _RAMP)).clip(min=0.02 * _RAMP)
     return cv2.LUT(cv2.transform(pixels, mix), (tone * 255).clip(1, 255).astype(np.uint8))

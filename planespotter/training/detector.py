@@ -71,8 +71,8 @@ def train_proposer(run: Run, data: Dataset, report: Report | None = None) -> Non
 
 
 def train_on_crops(run: Run, name: str, data: Dataset, chips: Sequence[Chips]) -> int:
-    """Train the screener or the verifier, mining before each round. Return its step."""
-    stage, crop_px = getattr(run.recipe, name), run.recipe.network.crop_px(name)
+    """Train a network that judges crops, mining before each round. Return its step."""
+    stage, design = getattr(run.recipe, name), run.recipe.network
     trainer = run.trainer(name, loss, stage)
     if trainer.finished:
         return trainer.progress.step
@@ -82,14 +82,16 @@ def train_on_crops(run: Run, name: str, data: Dataset, chips: Sequence[Chips]) -
     validation = []
     if data.val:
         held_out = verifier.CropSampler(
-            PictureSampler(data.val, 0, rng := run.rng()), [], [], crop_px, rng
+            PictureSampler(data.val, 0, rng := run.rng()), [], [], name, design, rng, run.detector()
         )
         validation = [make_batch(held_out, stage.batch_size) for _ in range(_VALIDATION_BATCHES)]
     with loading(run.recipe, name, data.train, chips, trainer.progress.step) as loader:
         while not trainer.finished:
             step = trainer.progress.step
-            taught = step > 0 or bool(run.description.weights)
-            judges = tuple(dict.fromkeys([first, name]))[: None if taught else -1]
+            # The refiner sees only what the verifier passes, so it learns from those mistakes.
+            judge = "verifier" if name == "refiner" else name
+            taught = step > 0 or bool(run.description.weights) or judge != name
+            judges = tuple(dict.fromkeys([first, judge]))[: None if taught else -1]
             weights = {each: network.get_weights() for each, network in run.networks.items()}
             mined = loader.mine(run.description, weights, judges, count)
             log.info("%s: mined %d hard negatives from %d photos", name, mined, count)
@@ -106,8 +108,8 @@ def _sample_for_int8(run: Run, data: Dataset) -> None:
             partial(proposer.sample, sampler, design, rng), _INT8_SAMPLES
         )[0]
     for name in design.networks[1:]:
-        if name == "screener" or design.verifier == "plain":
-            crops = verifier.CropSampler(sampler, [], [], design.crop_px(name), rng)
+        if name != "verifier" or design.verifier == "plain":
+            crops = verifier.CropSampler(sampler, [], [], name, design, rng, run.detector())
             run.int8_samples[name] = make_batch(crops, _INT8_SAMPLES)[0]
 
 

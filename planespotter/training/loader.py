@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from planespotter.model.detector import Detector
 from planespotter.model.export import as_detector
 from planespotter.model.networks import Net
 from planespotter.schemas.arrays import Floats
@@ -26,7 +27,8 @@ from planespotter.training.verifier import CropSampler
 
 Weights = Mapping[str, Sequence[Floats]]
 
-_ECHOES = {"proposer": 3.5, "screener": 4, "verifier": 1.3}  # the cheaper the network, the more
+# The cheaper the network, the more.
+_ECHOES = {"proposer": 3.5, "screener": 4, "verifier": 1.3, "refiner": 2}
 _ECHO_FROM, _ECHO_CROPS = 1024, 4096  # about 200 MB of the proposer's crops
 _MISTAKES_PER_PHOTO = 15
 _MOST_MISTAKES = 30_000  # about 600 MB
@@ -69,20 +71,28 @@ class Loader:
         renderers = cycle([pictures.render_aircraft, *[pictures.render_distractors] * 2])
         synthetic = (next(renderers)() for _ in range(int(count * _DRAWN_PER_MINED_PHOTO)))
         limit = min(count * _MISTAKES_PER_PHOTO, _MOST_MISTAKES)
-        fresh = mine(as_detector(description, networks), chain(real, synthetic), limit, rng, judges)
+        detector = as_detector(description, networks)
+        fresh = mine(detector, chain(real, synthetic), limit, rng, judges)
         # Earlier rounds' worst stay, fading, or the network would drift back to them.
         faded = (replace(each, score=each.score / 2) for each in self._mistakes[: limit // 2])
         self._mistakes = sorted([*fresh, *faded], key=lambda each: -each.score)[:limit]
-        self._sample = self._sampler()
+        self._sample = self._sampler(detector)
         return len(fresh)
 
-    def _sampler(self) -> Callable[[], Batch]:
+    def _sampler(self, detector: Detector | None = None) -> Callable[[], Batch]:
         sample: Callable[[], Batch]
         if self._name == "proposer":
             sample = partial(proposer.sample, self._pictures, self._design, self._rng)
         else:
-            crop_px = self._design.crop_px(self._name)
-            sample = CropSampler(self._pictures, self._mistakes, self._chips, crop_px, self._rng)
+            sample = CropSampler(
+                self._pictures,
+                self._mistakes,
+                self._chips,
+                self._name,
+                self._design,
+                self._rng,
+                detector,
+            )
         return echoed(sample, _ECHOES[self._name], self._rng)
 
 

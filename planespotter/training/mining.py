@@ -15,7 +15,7 @@ from planespotter.geo import boxes
 from planespotter.geo.nms import suppress
 from planespotter.model.calibration import sigmoid
 from planespotter.model.detector import Detector
-from planespotter.model.encoding import LOGIT, crop_squares
+from planespotter.model.encoding import LOGIT, crop_squares, decode_angles
 from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Boxes, Floats, Pixels
 from planespotter.schemas.options import DEFAULT_TILE_PX
@@ -43,6 +43,8 @@ class Mistake:
     score: float
     doubtful: bool
     """Whether it stands apart in a real image of aircraft, and so may be unlabelled."""
+    heading: float
+    """The angle of its nose to the last of its judges. NaN if it had none."""
 
     def crop(self) -> Pixels:
         """Return it with the context that the verifier sees."""
@@ -71,11 +73,12 @@ def mine(
     for picture in pictures:
         for scales in _SCALES:
             view = _view(picture, log_uniform(rng, *scales), rng)
-            for box, score in zip(*_suspects(detector, view, judges), strict=True):
+            for box, score, heading in zip(*_suspects(detector, view, judges), strict=True):
                 # Cutting one out costs more than finding it, so only those that rank are cut.
                 if len(worst) < limit or (worst and score > worst[0][0]):
                     keep = heapq.heappush if len(worst) < limit else heapq.heapreplace
-                    keep(worst, (float(score), next(order), _mistake(view, box, float(score))))
+                    mistake = _mistake(view, box, float(score), float(heading))
+                    keep(worst, (mistake.score, next(order), mistake))
     return [mistake for _, _, mistake in sorted(worst, reverse=True)]
 
 
@@ -91,8 +94,10 @@ def _view(picture: Picture, scale: float, rng: np.random.Generator) -> Picture:
     return replace(resense(view, rng), gsd_m=gsd_m)
 
 
-def _suspects(detector: Detector, view: Picture, judges: tuple[str, ...]) -> tuple[Boxes, Floats]:
-    """Return the boxes and scores of the likeliest things that are not labelled."""
+def _suspects(
+    detector: Detector, view: Picture, judges: tuple[str, ...]
+) -> tuple[Boxes, Floats, Floats]:
+    """Return the boxes, scores and headings of the likeliest things that are not labelled."""
     patch = Patch.whole(view.pixels)
     if detector.description.architecture.tile:
         windows = slide(detector, patch, patch.rect, _nominal_gsd_m(view))
@@ -105,10 +110,12 @@ def _suspects(detector: Detector, view: Picture, judges: tuple[str, ...]) -> tup
     overlaps = boxes.iou(boxes.squares(found)[:, None], boxes.squares(view.boxes))
     wrong = overlaps.max(axis=1, initial=0) < OTHER_OBJECT_IOU
     found, scores = found[wrong], scores[wrong]
+    headings: Floats = np.full(len(found), np.nan)
     for network, px_each in zip(judges, (_PX_PER_SUSPECT, _PX_PER_VERIFIED), strict=False):
         found = found[np.argsort(-scores)[: int(view.size.prod() // px_each) + 2]]
-        scores = sigmoid(judge(detector, network, pyramid, found)[:, LOGIT])
-    return found, scores
+        outputs = judge(detector, network, pyramid, found)
+        scores, (headings, _) = sigmoid(outputs[:, LOGIT]), decode_angles(outputs)
+    return found, scores, headings
 
 
 def _nominal_gsd_m(picture: Picture) -> float:
@@ -119,10 +126,10 @@ def _nominal_gsd_m(picture: Picture) -> float:
     )
 
 
-def _mistake(picture: Picture, box: Boxes, score: float) -> Mistake:
+def _mistake(picture: Picture, box: Boxes, score: float, heading: float) -> Mistake:
     real_airport = np.isnan(picture.poses).all() and len(picture.boxes)
     apart = boxes.shared_area(box, picture.boxes).max(initial=0) < boxes.areas(box) / 2
-    return Mistake(_surroundings(picture, box), score, bool(real_airport and apart))
+    return Mistake(_surroundings(picture, box), score, bool(real_airport and apart), heading)
 
 
 def _surroundings(picture: Picture, box: Boxes) -> Picture:

@@ -33,6 +33,15 @@ def _areas(outlines: Floats) -> Floats:
     )
 
 
+def _transformed(poses: Floats, linear: Floats) -> Floats:
+    angles, lengths, spans = poses.T
+    along = linear @ [np.cos(angles), np.sin(angles)]
+    across = linear @ [-np.sin(angles), np.cos(angles)]
+    return np.column_stack(
+        [np.arctan2(*along[::-1]), lengths * np.hypot(*along), spans * np.hypot(*across)]
+    )
+
+
 def ellipses(labels: Boxes) -> Floats:
     """Return the best guess at the outlines of aircraft of which only the boxes are known."""
     return boxes.centres(labels)[:, None] + _COMPASS * boxes.sizes(labels)[:, None] / 2
@@ -117,14 +126,16 @@ class Picture:
         angle: float,
         mirror: bool,
         edged: bool = False,
+        aspect: float = 1,
     ) -> Picture:
         """Return a square about `centre`: mirrored top to bottom, then turned and scaled.
+
+        It is first made `aspect` times as wide for its height, with the same area.
 
         With `edged`, or if it has aircraft, the picture ends in black as a scene does.
         """
         cos, sin = np.cos(angle) * scale, np.sin(angle) * scale
-        flip = -1 if mirror else 1
-        linear = np.array([[cos, -sin * flip], [sin, cos * flip]])
+        linear = np.array([[cos, -sin], [sin, cos]]) * [aspect**0.5, (-1) ** mirror / aspect**0.5]
         shift = side / 2 - linear @ centre
         level = max(0, int(np.ceil(np.log2(_MIN_WARP_SCALE / scale))))
         from_level = linear * 2**level
@@ -141,7 +152,7 @@ class Picture:
         return Picture(
             np.asarray(pixels, np.uint8),
             self.outlines @ linear.T + shift,
-            self.poses * [flip, scale, scale] + [angle, 0, 0],
+            _transformed(self.poses, linear),
             self.kinds,
             boxes.from_centres(centres, boxes.sizes(self.distractors) * scale),
             self.gsd_m / scale,

@@ -67,7 +67,7 @@ def sample(
         )
         centre = rng.random(2) * picture.size
     margin = np.minimum(0.42 * CROP_PX / scale, picture.size / 2)
-    view, square = random_view(
+    view, turn = random_view(
         picture, centre.clip(margin, picture.size - margin), CROP_PX, scale, rng
     )
     view = view.only(centred_inside(view.boxes, CROP_PX / 4))
@@ -84,7 +84,7 @@ def sample(
     others = view.distractors[centred_inside(view.distractors, CROP_PX / 4)]
     truth = Truth(
         np.concatenate([view.boxes, others]),
-        np.pad(box_weights(view, square), (0, len(others))),
+        np.pad(box_weights(view, turn.square), (0, len(others))),
         np.pad(tolerated(view.boxes) & (view.kinds != IGNORED), (0, len(others))),
         gsd_code(presumed_gsd_m(view, rng)),
     )

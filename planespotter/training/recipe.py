@@ -57,6 +57,7 @@ class Recipe(BaseModel):
     """Which of a classifier's chips validate it. Those with no `lon` and `lat` go at random."""
     screener: Stage = Stage(steps=3000, batch_size=128)
     verifier: Stage = Stage(steps=3000, batch_size=64)
+    refiner: Stage = Stage(steps=3000, batch_size=64)
     mining_rounds: int = Field(default=2, ge=1)
     """How many times the verifier's hard negatives are mined afresh."""
     model: ModelDescription = ModelDescription()

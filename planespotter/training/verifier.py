@@ -1,4 +1,4 @@
-"""What the screener and the verifier learn from: crops round true and false candidates."""
+"""What the networks after the proposer learn from: crops round true and false candidates."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,9 @@ import numpy as np
 
 from planespotter.geo import boxes
 from planespotter.model import encoding
+from planespotter.model.detector import Detector
 from planespotter.raster.patches import Patch
+from planespotter.schemas.architecture import Architecture
 from planespotter.schemas.arrays import Boxes, Floats, Pixels
 from planespotter.schemas.kinds import IGNORED
 from planespotter.training.augment import (
@@ -17,6 +19,7 @@ from planespotter.training.augment import (
     resense,
 )
 from planespotter.training.chips import Chips
+from planespotter.training.headings import Headings
 from planespotter.training.losses import verifier as targets
 from planespotter.training.mining import Mistake
 from planespotter.training.pictures import Picture
@@ -28,26 +31,31 @@ _VERIFIER_MINED_SHARE, _SCREENER_MINED_SHARE = 0.35, 0.5
 _SEEN_PX = (11.5, 70.0)  # how large an object is in the pixels that its crop is made from
 _CUT_SHARE = 0.18
 _CUT_FROM_PX = 20  # a piece of anything smaller is a smudge
-_VIEW_CONTEXT = 2.4
+_VIEW_CONTEXT, _TURNED_VIEW_CONTEXT = 2.4, 2.9
+_HEADING_SPREAD, _WRONG_HEADING_SHARE = 0.05, 0.05
 _UNLABELLED_AIRCRAFT_SCORE = 0.7  # among labelled aircraft, a surer "mistake" is mostly the label's
 _MIN_CONTRAST = 5.5
 _CHIP_AIRCRAFT_M = (30, 55)
-_PLANESNET_PX, _SCREENER_PX = 20, 32
+_PLANESNET_PX = 20
 
 
 class CropSampler:
-    """Draws one crop and its target at each call."""
+    """Draws one crop and its target at each call. A `detector` turns the refiner's real ones."""
 
     def __init__(
         self,
         sampler: PictureSampler,
         mistakes: Sequence[Mistake],
         chips: Sequence[Chips],
-        crop_px: int,
+        network: str,
+        design: Architecture,
         rng: np.random.Generator,
+        detector: Detector | None = None,
     ) -> None:
-        self._sampler, self._chips, self._crop_px, self._rng = sampler, chips, crop_px, rng
-        self._rough = crop_px <= _SCREENER_PX
+        self._sampler, self._chips, self._network, self._rng = sampler, chips, network, rng
+        self._crop_px = design.crop_px(network)
+        self._rough = network == "screener"
+        self._headings = Headings(detector) if network == "refiner" else None
         self._mistakes = [
             each
             for each in mistakes
@@ -61,13 +69,14 @@ class CropSampler:
             return self._chip(self._chips[int(rng.integers(len(self._chips)))])
         mined_share = _SCREENER_MINED_SHARE if self._rough else _VERIFIER_MINED_SHARE
         if choice > 1 - mined_share and self._mistakes:
-            picture = self._mistakes[
-                np.searchsorted(self._odds, rng.random() * self._odds[-1])
-            ].picture
-            return self._example(picture, picture.distractors[0], as_found=rng.random() < 0.5)
+            mistake = self._mistakes[np.searchsorted(self._odds, rng.random() * self._odds[-1])]
+            picture, heading = mistake.picture, mistake.heading
+            return self._example(picture, picture.distractors[0], heading, rng.random() < 0.5)
         empty = rng.random() < _EMPTY_SHARE
         picture = self._sampler.without_aircraft() if empty else self._sampler.with_aircraft()
-        return self._example(picture, self._subject(picture))
+        subject = self._subject(picture)
+        heading = self._headings(picture, subject) if self._headings else np.nan
+        return self._example(picture, subject, heading)
 
     def _subject(self, picture: Picture) -> Boxes:
         rng, choice = self._rng, self._rng.random()
@@ -79,17 +88,17 @@ class CropSampler:
                 rng.random(2) * picture.size, np.array([log_uniform(rng, 10, 70)])
             )
         aircraft = wanted[rng.integers(len(wanted))]
-        if (
-            choice > 0.96 and not self._rough
-        ):  # a tail or a wing, which is no aircraft while the rest is in sight
+        if self._network != "verifier":
+            return aircraft
+        if choice > 0.96:  # a tail or a wing, which is no aircraft while the rest is in sight
             spot = boxes.centres(aircraft) + rng.uniform(-0.42, 0.42, 2) * boxes.sizes(aircraft)
             return boxes.from_centres(
                 spot, boxes.long_sides(aircraft)[None] * rng.uniform(0.25, 0.45)
             )
-        return _jitter(aircraft, 0.45, 0.5, rng) if choice > 0.89 and not self._rough else aircraft
+        return _jitter(aircraft, 0.45, 0.5, rng) if choice > 0.89 else aircraft
 
     def _example(
-        self, picture: Picture, subject: Boxes, as_found: bool = False
+        self, picture: Picture, subject: Boxes, heading: float, as_found: bool = False
     ) -> tuple[Pixels, Floats]:
         """Image the subject as some sensor would, then crop it as a search would."""
         rng, size = self._rng, max(float(boxes.long_sides(subject)), 3)
@@ -100,8 +109,8 @@ class CropSampler:
             if as_found or rng.random() < 0.25
             else log_uniform(rng, coarsest, sharpest)
         )
-        side = 2 * int(seen * _VIEW_CONTEXT / 2) + 2
-        view, square = random_view(picture, boxes.centres(subject), side, seen / size, rng)
+        side = 2 * int(seen * (_TURNED_VIEW_CONTEXT if self._headings else _VIEW_CONTEXT) / 2) + 2
+        view, turn = random_view(picture, boxes.centres(subject), side, seen / size, rng)
         view = view.only(boxes.shared_area(view.boxes, np.array([0, 0, side, side])) > 0)
         middle = np.full(2, side / 2)
         candidate = boxes.from_centres(middle, np.array([seen]))
@@ -115,13 +124,20 @@ class CropSampler:
         if self._rough:  # the proposer's boxes are often too small
             candidate = boxes.from_centres(boxes.centres(candidate), boxes.sizes(candidate) * 0.9)
             roughness *= 1.4
-        if as_found:
-            roughness /= 3
+        if as_found or self._headings:  # the verifier has mended the box
+            roughness /= 3 if as_found else 1.7
         candidate = _jitter(candidate, 0.07 * roughness, 0.15 * roughness, rng)
         sensed = view if as_found else resense(view, rng, most_blur_px=0.25 + max(seen, 8) / 40)
-        crop = Patch.whole(sensed.pixels).resample(encoding.crop_squares(candidate), self._crop_px)
+        angle = _as_verified(turn.of(heading), rng) if self._headings else 0
+        candidate = encoding.turned_squares(candidate, angle)
+        square = encoding.crop_squares(candidate)
+        crop = Patch.whole(sensed.pixels).resample(square, self._crop_px, angle=angle)
+        if angle:  # the labels turn with the crop
+            view = view.view(boxes.centres(candidate), side, 1, -angle, mirror=False)
+            candidate = boxes.from_centres(middle, boxes.sizes(candidate))
         size_m = float(boxes.long_sides(candidate)) * presumed_gsd_m(view, rng)
-        target = targets.encode(candidate, view, box_weights(view, square), size_m, self._rough)
+        weights = box_weights(view, turn.square and not angle)
+        target = targets.encode(candidate, view, weights, size_m, self._network)
         middle_third = crop[
             len(crop) // 4 : -len(crop) // 4 : 2, len(crop) // 4 : -len(crop) // 4 : 2
         ]
@@ -141,6 +157,13 @@ class CropSampler:
             Patch.whole(chip.pixels).resample(square, self._crop_px),
             targets.encode_verdict(chips.is_aircraft[index], size_m),
         )
+
+
+def _as_verified(heading: float, rng: np.random.Generator) -> float:
+    """Return a heading with the verifier's errors, or any if it is NaN."""
+    if np.isnan(heading) or rng.random() < _WRONG_HEADING_SHARE:
+        return rng.uniform(0, 2 * np.pi)
+    return heading + rng.normal(0, _HEADING_SPREAD)
 
 
 def _jitter(box: Boxes, shift: float, resize: float, rng: np.random.Generator) -> Boxes:

@@ -10,6 +10,7 @@ from planespotter.schemas.model import ModelDescription
 from planespotter.schemas.records import DETECTION
 
 MODEL = ModelDescription(neighbour_weight=np.log(9))
+SIZE = (200_000, 200_000)
 
 
 def detections(*rows):
@@ -39,14 +40,20 @@ def scores_by_x(found):
     ],
 )
 def test_only_a_likely_aircraft_nearby_raises_a_score(rows, expected):
-    found = suppress_and_rescore(detections(*rows), MODEL)
+    found = suppress_and_rescore(detections(*rows), SIZE, MODEL)
     assert scores_by_x(found) == pytest.approx(expected)
     assert found["score"].tolist() == sorted(found["score"], reverse=True)
 
 
 def test_a_model_without_the_weight_keeps_its_scores():
-    found = suppress_and_rescore(detections((0, 0.9), (50, 0.1)), ModelDescription())
+    found = suppress_and_rescore(detections((0, 0.9), (50, 0.1)), SIZE, ModelDescription())
     assert scores_by_x(found) == pytest.approx([0.9, 0.1])
+
+
+def test_a_box_is_clipped_to_the_image_and_a_sliver_is_no_neighbour():
+    found = suppress_and_rescore(detections((-5, 0.1), (99.5, 0.9)), (100, 100), MODEL)
+    assert found["box"].tolist() == [[0, 0, 15, 20]]
+    assert found["score"] == pytest.approx([0.1])
 
 
 ROWS = st.dictionaries(
@@ -63,16 +70,16 @@ def test_calibrating_commutes_with_rescoring(rows, slope, offset):
         return found
 
     model = MODEL.model_copy(update={"calibration": (slope, offset)})
-    before = suppress_and_rescore(calibrated(detections(*rows)), model)
-    after = calibrated(suppress_and_rescore(detections(*rows), MODEL))
+    before = suppress_and_rescore(calibrated(detections(*rows)), SIZE, model)
+    after = calibrated(suppress_and_rescore(detections(*rows), SIZE, MODEL))
     assert scores_by_x(before) == pytest.approx(scores_by_x(after), abs=1e-5)
 
 
-@given(ROWS, st.integers(-(10**5), 10**5))
+@given(ROWS, st.integers(0, 10**5))
 def test_order_and_position_change_nothing(rows, shift):
     found = detections(*rows)
     moved = found[::-1].copy()
     moved["box"] = boxes.from_centres(boxes.centres(moved["box"]) + shift, np.full(2, 20))
-    assert scores_by_x(suppress_and_rescore(moved, MODEL)) == scores_by_x(
-        suppress_and_rescore(found, MODEL)
+    assert scores_by_x(suppress_and_rescore(moved, SIZE, MODEL)) == scores_by_x(
+        suppress_and_rescore(found, SIZE, MODEL)
     )

@@ -43,15 +43,18 @@ def test_a_window_is_that_part_of_the_whole(plan, left, top, width, height):
     assert np.abs(part - whole).max() <= (0 if level.squeeze == (1, 1) else 3)
 
 
-@given(st.floats(20, 60), st.floats(20, 60), st.floats(8, 150))
-def test_a_crop_is_placed_to_a_fraction_of_a_pixel(left, top, side):
+@given(st.floats(40, 60), st.floats(40, 60), st.floats(8, 150), st.just(0) | st.floats(-7, 7))
+def test_a_crop_is_placed_and_turned_to_a_fraction_of_a_pixel(left, top, side, angle):
     ramp = np.dstack([*np.meshgrid(np.arange(250), np.arange(250)), np.zeros((250, 250))]).astype(
         np.uint8
     )
-    crop = Patch.whole(ramp).resample(np.array([left, top, left + side, top + side]), 48)
-    assert crop.mean(axis=(0, 1))[:2] + 0.5 == pytest.approx(
-        [left + side / 2, top + side / 2], abs=0.55
-    )
+    square = np.array([left, top, left + side, top + side])
+    places = Patch.whole(ramp).resample(square, 48, angle=angle)[..., :2] + 0.5
+    along, across = np.meshgrid(*[((np.arange(48) + 0.5) / 48 - 0.5) * side] * 2)
+    turned = (along + 1j * across) * np.exp(1j * angle)
+    expected = np.dstack([turned.real, turned.imag]) + square[:2] + side / 2
+    assert places.mean(axis=(0, 1)) == pytest.approx(expected.mean(axis=(0, 1)), abs=0.55)
+    assert np.abs(places - expected).max() < 1.1
 
 
 def test_bands_can_be_overruled(tmp_path):

@@ -32,19 +32,21 @@ def white_on_black(kind, angle):
     st.floats(0.25, 1.3),
     st.floats(0, 6.3),
     st.booleans(),
+    st.floats(0.7, 1.4),
 )
-def test_labels_follow_the_pixels_through_any_view(kind, angle, scale, turn, mirror):
+def test_labels_follow_the_pixels_through_any_view(kind, angle, scale, turn, mirror, aspect):
     picture = white_on_black(kind, angle)
     picture.pixels[..., 2] = 0
     x, y = (100 + 30 * np.array([np.cos(angle), np.sin(angle)])).astype(int)
     picture.pixels[y - 2 : y + 3, x - 2 : x + 3, 2] = 255  # a dot behind the nose
-    view = picture.view(np.array([104, 95]), 200, scale, turn, mirror)
+    view = picture.view(np.array([104, 95]), 200, scale, turn, mirror, aspect=aspect)
 
     painted = np.argwhere(view.pixels[..., 0] > 50)[:, ::-1] + 0.5
     assert view.boxes[0] == pytest.approx(boxes.around(painted), abs=2.5)
-    middle = picture.view(np.array([100, 100]), 200, scale, turn, mirror)
+    middle = picture.view(np.array([100, 100]), 200, scale, turn, mirror, aspect=aspect)
     dx, dy = np.argwhere(middle.pixels[..., 2] > 50)[:, ::-1].mean(axis=0) + 0.5 - 100
     assert np.cos(np.arctan2(dy, dx) - view.poses[0, 0]) > 0.98
+    assert np.hypot(dx, dy) == pytest.approx(view.poses[0, 1] * 30 / 80, abs=1.5)
 
 
 def test_a_cut_clips_the_box_and_forgets_the_pose():

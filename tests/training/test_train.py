@@ -9,6 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import planespotter
 from planespotter.model import networks
+from planespotter.model.encoding import LOGIT, NOSE, decode_angles
 from planespotter.model.folder import SHIPPED_MODEL, read_description
 from planespotter.training import proposer, verifier
 from planespotter.training.chips import read_chips
@@ -26,6 +27,7 @@ mining_rounds = 2
 proposer = {steps = 30, batch_size = 8, check_every = 10, learning_rate = 0.0001}
 screener = {steps = 10, batch_size = 32, check_every = 10, learning_rate = 0.0001}
 verifier = {steps = 20, batch_size = 32, check_every = 10, learning_rate = 0.0001}
+refiner = {steps = 10, batch_size = 32, check_every = 10, learning_rate = 0.0001}
 """
 
 
@@ -39,7 +41,7 @@ def sampler(name, labels):
     sampler = PictureSampler(dataset(labels).train, 0.3, rng)
     if name == "proposer":
         return (lambda: proposer.sample(sampler, DEFAULT, rng)), proposer.objective(DEFAULT).loss
-    return verifier.CropSampler(sampler, [], [], DEFAULT.crop_px(name), rng), loss
+    return verifier.CropSampler(sampler, [], [], name, DEFAULT, rng), loss
 
 
 @pytest.mark.parametrize("name", DEFAULT.networks)
@@ -53,6 +55,19 @@ def test_a_network_learns_from_scratch(name, labels, tmp_path):
         lambda: make_batch(sample, 12), [], 150, lambda _, figures: seen.append(figures["loss"])
     )
     assert seen[-1] < 0.85 * seen[0]
+
+
+@pytest.mark.parametrize("drawn_share", [0, 0.99], ids=["boxes", "synthetic"])
+def test_the_refiners_aircraft_point_along_x(drawn_share, labels, detector):
+    rng = np.random.default_rng(0)
+    photos = PictureSampler(dataset(labels).train, drawn_share, rng)
+    sample = verifier.CropSampler(photos, [], [], "refiner", DEFAULT, rng, detector)
+    crops, targets = make_batch(sample, 150)
+    answers = np.array(list(detector.infer("verifier", crops[targets[:, LOGIT] > 0])))
+    angles, confidence = decode_angles(answers)
+    assert np.mean(np.cos(angles[confidence > 0.7]) > 0.95) > 0.8
+    noses = targets[:, NOSE][targets[:, NOSE].any(axis=1)]
+    assert np.mean(noses[:, 0] > 0.95) > 0.8 if drawn_share else not len(noses)
 
 
 def test_training_stops_early_and_keeps_the_best(labels, tmp_path):
@@ -102,7 +117,7 @@ def test_a_killed_fine_tuning_resumes_and_its_model_runs(labels, airport_file, t
     second = subprocess.run(words, capture_output=True, text=True, check=True)
     assert "proposer: resuming from step" in second.stdout
     assert "step 10 of 30" not in second.stdout
-    assert second.stdout.count("mined") == 4
+    assert second.stdout.count("mined") == 6
     assert "the starting model has AP50" in second.stdout
     assert second.stderr == ""
 

@@ -1,4 +1,4 @@
-"""The screener's and the verifier's targets and loss."""
+"""The targets and loss of the networks that judge crops."""
 
 from typing import Any
 
@@ -33,16 +33,15 @@ def encode_verdict(is_aircraft: bool, size_m: float) -> Floats:
 
 
 def encode(
-    candidate: Boxes, view: Picture, box_weights: Floats, size_m: float, screening: bool
+    candidate: Boxes, view: Picture, box_weights: Floats, size_m: float, network: str
 ) -> Floats:
-    """A screener must take an ill-fitting box for its aircraft, and needs no pose or kind."""
+    """Only the verifier must refuse an ill-fitting box. A screener needs no pose or kind."""
+    lenient = network != "verifier"
     shared = overlaps(candidate, view)
     overlap = float(shared.max(initial=0))
-    target = encode_verdict(
-        overlap >= (OTHER_OBJECT_IOU if screening else _SAME_OBJECT_IOU), size_m
-    )
+    target = encode_verdict(overlap >= (OTHER_OBJECT_IOU if lenient else _SAME_OBJECT_IOU), size_m)
     if overlap < OTHER_OBJECT_IOU:
-        target[_LOGIT_WEIGHT] = not (screening and overlap > OTHER_OBJECT_IOU / 3)
+        target[_LOGIT_WEIGHT] = not (lenient and overlap > OTHER_OBJECT_IOU / 3)
         return target
     best, unit = shared.argmax(), float(boxes.long_sides(candidate))
     if view.kinds[best] == IGNORED:
@@ -50,7 +49,7 @@ def encode(
         return target
     target[BOX] = encoding.encode_boxes(view.boxes[best], boxes.centres(candidate), unit)
     target[[_LOGIT_WEIGHT, _BOX_WEIGHT]] = target[LOGIT], box_weights[best]
-    if screening:
+    if network == "screener":
         return target
     angle, length, wingspan = view.poses[best]
     if target[LOGIT] and np.isfinite(angle):

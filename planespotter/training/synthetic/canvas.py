@@ -34,7 +34,7 @@ class Canvas:
         self._shadow_per_m = turn(rng.uniform(0, 2 * np.pi))[0] * np.exp(rng.uniform(-1.4, 0.8))
         self._lean_per_m = rng.normal(0, rng.choice([0.05, 0.15, 0.25]), 2)
         overcast = rng.random() < 0.12
-        shade = rng.uniform(0.7, 0.97) if overcast else rng.uniform(0.1, 0.62)
+        shade = rng.uniform(0.7, 0.97) if overcast else 0.06 + 0.56 * rng.random() ** 1.8
         self._skylight = (shade + rng.uniform(0, 0.1) * np.array([-0.4, 0, 1])).clip(0.05, 1) ** 2
         self._blur_px = rng.uniform(0.2, 0.6)
 

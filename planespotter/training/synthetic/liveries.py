@@ -16,6 +16,7 @@ _PAINTS = np.array(
 _CAMOUFLAGE = np.array(
     [(85, 100, 70), (150, 130, 95), (60, 70, 60), (125, 150, 175), (105, 85, 65)]
 )
+_SMALL_M = 20
 
 
 def grey(rng: np.random.Generator, low: float, high: float) -> Floats:
@@ -48,8 +49,8 @@ def paint(airframe: Airframe, ground: Floats, rng: np.random.Generator) -> list[
     body = np.tile(colours["fuselage"], (7, 6, 1))
     if rng.random() < 0.4:
         body[rng.integers(5, 7) :] = accent
-    if rng.random() < 0.2:
-        body[:, [0, 5]] = accent
+    if rng.random() < (0.2 if military or airframe.length_m > _SMALL_M else 0.5):
+        body[:, [0, 5] if rng.random() < 0.6 else [0, 1, 4, 5]] = accent
     if rng.random() < (0.5 if military else 0.15):  # a radome, a cowling or a cover
         body[: rng.integers(1, 4)] = rng.choice([accent, grey(rng, 40, 130), grey(rng, 215, 280)])
     if rng.random() < 0.1:
@@ -75,6 +76,7 @@ def plain(airframe: Airframe, rng: np.random.Generator) -> list[Painted]:
 def _civil(airframe: Airframe, ground: Floats, rng: np.random.Generator) -> dict[Part, Floats]:
     white = grey(rng, max(185, min(float(ground.mean()) * 1.12, 245)), 300)
     accent = colourful(rng) if rng.random() < 0.8 else grey(rng, 60, 200)
+    accent *= rng.uniform(0.25, 0.7) if rng.random() < 0.35 else 1  # navy, maroon and black
     airliner = airframe.type.kind in ("narrow_body", "wide_body")
     body = white if rng.random() < (0.76 if airliner else 0.86) else accent
     if rng.random() < 0.05:
@@ -92,7 +94,7 @@ def _civil(airframe: Airframe, ground: Floats, rng: np.random.Generator) -> dict
         "engine": accent
         if rng.random() < (0.4 if airliner else 0.15)
         else body * rng.uniform(0.8, 1),
-        "glass": body * rng.uniform(0.25, 1),
+        "glass": body * rng.uniform(0.1, 0.9),
         "store": body,
         "propeller": grey(rng, 50, 150),
     }
