@@ -92,7 +92,8 @@ def put_before_shipped_verifier(model: Path, out: Path) -> None:
     from planespotter.model.networks import Net
 
     own, shipped = read_description(model), read_description(SHIPPED_MODEL)
-    design = own.architecture.model_copy(update={"verifier": shipped.architecture.verifier})
+    on_crops = shipped.architecture.model_dump(include={"verifier", "refiner"})
+    design = own.architecture.model_copy(update=on_crops)
     kept = {
         "architecture": design,
         "reach_px": own.reach_px,

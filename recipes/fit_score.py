@@ -29,7 +29,9 @@ AIRPORTS = ("airbus", "hrplanes", "nwpu", "rsod", "simd")
 PARTLY_LABELLED = "simd"  # and loosely, so only its aircraft are used, matched at a lower IoU
 EMPTY = ("ground", "sea", "naip-background")
 EMPTY_WEIGHT = 10  # an archive is nearly all such ground
-PRIOR = ScoreWeights(proposer=0.5, screener=0, verifier=1, blur=0, oversize=-4, bias=-4)
+PRIOR = ScoreWeights(
+    proposer=0.5, screener=0, verifier=0.7, refiner=0.3, blur=0, oversize=-4, bias=-4
+)
 ROUNDS = 4  # since which detections count as neighbours depends on the fit
 THRESHOLD_STEP, LEAST_THRESHOLD = 0.05, 0.3
 MARGIN = 0.15  # over the worst false alarm, since int8 and recompression move doubtful scores

@@ -13,6 +13,7 @@ done
 planespotter train "${data[@]}" -o "$model-first" --recipe "$recipes/first.toml"
 planespotter train "${data[@]}" -o "$model-second" --from "$model-first" --recipe "$recipes/second.toml"
 planespotter train "${data[@]}" -o "$model-third" --from "$model-second" --recipe "$recipes/third.toml"
-planespotter train "${data[@]}" -o "$model" --from "$model-third" --recipe "$recipes/fourth.toml"
+planespotter train "${data[@]}" -o "$model-fourth" --from "$model-third" --recipe "$recipes/fourth.toml"
+planespotter train "${data[@]}" -o "$model" --from "$model-fourth" --recipe "$recipes/fifth.toml"
 python "$recipes/fit_score.py" "$shared/data/eval" "$model"
 echo "To ship it, copy all but checkpoints/ and logs/ to planespotter/model/shipped."

@@ -24,7 +24,7 @@ from planespotter.model.encoding import (
 from planespotter.raster.patches import Patch
 from planespotter.schemas.arrays import Boxes, Floats
 
-_NEIGHBOUR_IOU = 0.3
+_NEIGHBOUR_IOU = 0.45
 
 
 class Candidates(NamedTuple):
