@@ -2,11 +2,9 @@ import os
 
 # Set before any cloud library loads, so that none probes the cloud metadata address.
 os.environ |= {"NO_GCE_CHECK": "true", "CPL_GCE_SKIP": "YES", "NO_PROXY": "127.0.0.1"}
-os.environ |= {
-    "AWS_EC2_METADATA_DISABLED": "true",
-    "AWS_ACCESS_KEY_ID": "test",
-    "AWS_SECRET_ACCESS_KEY": "test",
-}
+os.environ |= {"AWS_EC2_METADATA_DISABLED": "true"}
+# Two test processes share two cores, and threads that wait by spinning would only slow them.
+os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 import threading
 from functools import partial
@@ -99,6 +97,9 @@ def gcs(monkeypatch):
 @pytest.fixture
 def s3(monkeypatch):
     """An empty s3://bucket on a real server, behind the same kind of proxy."""
+    # Only here, since with keys in the environment rasterio starts boto3 in many of its calls.
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test")
     with buckets.serving_s3() as proxy:
         monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
         proxy.files = stores.filesystem("s3://")

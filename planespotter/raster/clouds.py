@@ -5,11 +5,11 @@ import re
 import numpy as np
 import shapely
 from affine import Affine
-from rasterio.features import shapes
 
 from planespotter.geo.areas import extent_of, in_pixels, merged, on_globe, polygons_of
 from planespotter.geo.georeference import Georeference
 from planespotter.geo.vectors import read_layers, to_lonlat
+from planespotter.raster.lattice import outline
 from planespotter.raster.opening import open_raster
 from planespotter.schemas.errors import SceneError
 from planespotter.storage import stores, uris
@@ -74,8 +74,4 @@ def _from_raster(uri: str) -> shapely.MultiPolygon:
             cloud = values == _MAXAR_CLOUD
         else:
             cloud = (values != 0) & (values != raster.nodata)
-        parts = [
-            shapely.geometry.shape(part)
-            for part, _ in shapes(cloud.astype(np.uint8), cloud, transform=grid)
-        ]
-    return on_globe(shapely.MultiPolygon(parts), georeference)
+    return on_globe(outline(cloud, grid), georeference)

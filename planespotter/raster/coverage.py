@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 import shapely
 from affine import Affine
-from rasterio.features import shapes, sieve
+from rasterio.features import sieve
 
 from planespotter.geo.windows import Rect
+from planespotter.raster.lattice import outline
 from planespotter.raster.patches import Patch
 
 _CELL_PX = 4
@@ -64,11 +65,9 @@ def imaged_area(patch: Patch, core: Rect) -> shapely.Geometry:
         return shapely.Polygon()
     if blank.sum() < _MIN_BLANK_CELLS:
         return shapely.box(*core)
-    imaged = sieve((~blank).astype(np.uint8), _MIN_BLANK_CELLS)
+    imaged = sieve((~blank).astype(np.uint8), _MIN_BLANK_CELLS) > 0
     grid = Affine(_CELL_PX, 0, rect.left, 0, _CELL_PX, rect.top)
-    parts = [
-        shapely.geometry.shape(outline) for outline, _ in shapes(imaged, imaged > 0, transform=grid)
-    ]
+    parts = shapely.get_parts(outline(imaged, grid))
     return shapely.intersection(shapely.union_all(shapely.make_valid(parts)), shapely.box(*core))
 
 

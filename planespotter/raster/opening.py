@@ -13,6 +13,7 @@ from rasterio._err import CPLE_BaseError
 from rasterio.env import set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
+from rasterio.session import DummySession
 
 from planespotter.raster.buckets import Bucket
 from planespotter.schemas.errors import SceneError
@@ -80,7 +81,8 @@ def open_raster(
         path = f"/vsicurl/{path}"
     try:
         with (
-            rasterio.Env(**options),
+            # Or with AWS keys in the environment, rasterio would start boto3 for every file.
+            rasterio.Env(DummySession(), **options),
             bucket.mounted() if bucket else nullcontext(path) as name,
             rasterio.open(name, **arguments) as raster,
         ):

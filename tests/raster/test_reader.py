@@ -62,3 +62,11 @@ def test_bands_can_be_overruled(tmp_path):
     assert plan_of(file).raster.rendering.bands == (3, 2, 1)
     assert plan_of(file, bands=(4, 1, 2)).raster.rendering.bands == (4, 1, 2)
     assert "band 5" in result_of(file, bands=(5, 1, 2)).reason
+
+
+def test_aws_keys_in_the_environment_start_no_session(tmp_path, monkeypatch):
+    file = write_scene(tmp_path / "scene.tif", noise())
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+    monkeypatch.setattr("boto3.Session.__init__", lambda *_, **__: pytest.fail("boto3 started"))
+    assert plan_of(file).level.gsd_m == pytest.approx(0.5, rel=0.01)
