@@ -16,7 +16,7 @@ from planespotter.schemas.options import DetectOptions
 from planespotter.schemas.records import Scene, SceneResult
 from planespotter.storage import uris
 
-_CPU_S_PER_MEGAPIXEL = 0.085  # of the finest level that is searched; see docs/speed.md
+_CPU_S_PER_MEGAPIXEL = 0.1  # of the finest level that is searched; see docs/speed.md
 
 
 @dataclass(frozen=True)
