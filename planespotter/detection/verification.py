@@ -33,6 +33,7 @@ _MEASURABLE_PX = 12  # with fewer, one pixel is most of the 10% by which a lengt
 _RECOGNISABLE_PX = 9
 _SURE_POSE = 0.5
 _BLANK_STRIP_PX = 4
+_MOST_MARGIN_M = 1.4  # since the box gives the size class of an aircraft too coarse to measure
 
 
 class Verified(NamedTuple):
@@ -148,8 +149,9 @@ def _measure(
     """Decode each box, and the pose and the kind where the pixels can tell them."""
     outlines = _boxes_of(candidates, outputs)
     detections = np.zeros(len(candidates), DETECTION)
+    margin = np.fmin(model.box_margin_px, _MOST_MARGIN_M / pyramid.gsd_m)
     detections["box"] = boxes.from_centres(
-        boxes.centres(outlines), boxes.sizes(outlines) * model.box_gain + 2 * model.box_margin_px
+        boxes.centres(outlines), boxes.sizes(outlines) * model.box_gain + 2 * margin
     )
     detections["truncated"] = [at_edge(pyramid.levels[0], box) for box in outlines]
     sides = boxes.long_sides(outlines)

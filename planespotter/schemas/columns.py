@@ -59,7 +59,7 @@ AIRCRAFT_SCHEMA = pa.schema(
         column("truncated", pa.bool_(), "Whether it reaches the edge of the imaged ground"),
         column("airport", pa.string(), "The code of the extent that it stands in, or null"),
         column("model", pa.string(), "The identity of the model that found it"),
-        column("geometry", pa.binary(), "The tight box along the image's axes"),
+        column("geometry", pa.binary(), "The box along the image's axes, about a pixel clear"),
     ]
 )
 

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 import planespotter
+from planespotter.detection.image import search_image
 from planespotter.detection.kinds import classify
+from planespotter.geo import boxes
+from planespotter.raster.patches import shrink
 from planespotter.schemas.kinds import KINDS
 from tests.kit.scenes import shapes_on_globe
 
@@ -32,3 +35,10 @@ def test_the_synthetic_airport_gets_its_kinds(airport, airport_file):
         found.kind[found.contains(each.centroid)].item() for each in shapes_on_globe(airport.boxes)
     ]
     assert np.mean(np.array(told) == np.array(KINDS)[airport.kinds]) >= 0.85
+
+
+def test_a_coarse_pixel_does_not_swell_a_box(airport, detector):
+    found = search_image(detector, shrink(airport.pixels[:1278, :1278], 6, 6), 3)["box"] * 6
+    true = airport.boxes[boxes.iou(found[:, None], airport.boxes).argmax(axis=1)]
+    assert len(found) >= 5
+    assert np.median(boxes.sizes(found) - boxes.sizes(true)) * 0.5 < 6  # m
