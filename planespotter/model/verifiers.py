@@ -24,10 +24,7 @@ _MOBILENET_BOTTLENECKS = (
 
 def screener(parts: Parts, pixels: Any) -> Map:
     """Build the small network that discards most candidates."""
-    x = parts.stem(pixels, 16, 4, 2)
-    for width in (32, 64):
-        x = parts.conv(parts.conv(x, width, stride=2), width)
-    return _outputs(parts, x, 96, VERIFIER_CHANNELS)
+    return _outputs(parts, _stack(parts, pixels, (32, 64)), 96, VERIFIER_CHANNELS)
 
 
 def verifier(parts: Parts, pixels: Any) -> Map:
@@ -46,10 +43,14 @@ def verifier(parts: Parts, pixels: Any) -> Map:
 
 def refiner(parts: Parts, pixels: Any) -> Map:
     """Build the network for crops with the nose to the right, which need far fewer weights."""
+    return _outputs(parts, _stack(parts, pixels, (32, 64, 96)), 128, VERIFIER_CHANNELS)
+
+
+def _stack(parts: Parts, pixels: Any, widths: tuple[int, ...]) -> Map:
     x = parts.stem(pixels, 16, 4, 2)
-    for width in (32, 64, 96):
+    for width in widths:
         x = parts.conv(parts.conv(x, width, stride=2), width)
-    return _outputs(parts, x, 128, VERIFIER_CHANNELS)
+    return x
 
 
 def _outputs(parts: Parts, x: Map, width: int, channels: int) -> Map:

@@ -72,7 +72,7 @@ def train_proposer(run: Run, data: Dataset, report: Report | None = None) -> Non
 
 def train_on_crops(run: Run, name: str, data: Dataset, chips: Sequence[Chips]) -> int:
     """Train a network that judges crops, mining before each round. Return its step."""
-    stage, design = getattr(run.recipe, name), run.recipe.network
+    stage = getattr(run.recipe, name)
     trainer = run.trainer(name, loss, stage)
     if trainer.finished:
         return trainer.progress.step
@@ -81,9 +81,7 @@ def train_on_crops(run: Run, name: str, data: Dataset, chips: Sequence[Chips]) -
     first = "screener" if "screener" in run.networks else "verifier"
     validation = []
     if data.val:
-        held_out = verifier.CropSampler(
-            PictureSampler(data.val, 0, rng := run.rng()), [], [], name, design, rng, run.detector()
-        )
+        held_out = _crops(run, name, PictureSampler(data.val, 0, rng := run.rng()), rng)
         validation = [make_batch(held_out, stage.batch_size) for _ in range(_VALIDATION_BATCHES)]
     with loading(run.recipe, name, data.train, chips, trainer.progress.step) as loader:
         while not trainer.finished:
@@ -100,6 +98,14 @@ def train_on_crops(run: Run, name: str, data: Dataset, chips: Sequence[Chips]) -
     return trainer.progress.step
 
 
+def _crops(
+    run: Run, name: str, pictures: PictureSampler, rng: np.random.Generator
+) -> verifier.CropSampler:
+    """A detector traces every network, and only the refiner's crops need one."""
+    detector = run.detector() if name == "refiner" else None
+    return verifier.CropSampler(pictures, [], [], name, run.recipe.network, rng, detector)
+
+
 def _sample_for_int8(run: Run, data: Dataset) -> None:
     """Quantisation needs typical inputs."""
     design, sampler = run.recipe.network, PictureSampler(data.train, 0.5, rng := run.rng())
@@ -109,7 +115,7 @@ def _sample_for_int8(run: Run, data: Dataset) -> None:
         )[0]
     for name in design.networks[1:]:
         if name != "verifier" or design.verifier == "plain":
-            crops = verifier.CropSampler(sampler, [], [], name, design, rng, run.detector())
+            crops = _crops(run, name, sampler, rng)
             run.int8_samples[name] = make_batch(crops, _INT8_SAMPLES)[0]
 
 

@@ -43,11 +43,13 @@ def test_a_window_is_that_part_of_the_whole(plan, left, top, width, height):
     assert np.abs(part - whole).max() <= (0 if level.squeeze == (1, 1) else 3)
 
 
-@given(st.floats(40, 60), st.floats(40, 60), st.floats(8, 150), st.just(0) | st.floats(-7, 7))
+@given(st.floats(20, 60), st.floats(20, 60), st.floats(8, 150), st.just(0) | st.floats(-7, 7))
 def test_a_crop_is_placed_and_turned_to_a_fraction_of_a_pixel(left, top, side, angle):
-    ramp = np.dstack([*np.meshgrid(np.arange(250), np.arange(250)), np.zeros((250, 250))]).astype(
-        np.uint8
-    )
+    # Floats, since averaging whole numbers in pairs rounds up, which would read as half a pixel.
+    ramp = np.dstack([*np.meshgrid(*[np.arange(250) + 0.5] * 2), np.zeros((250, 250))])
+    ramp = ramp.astype(np.float32)
+    if min(left, top) < 40:  # a turned corner could leave the ramp
+        angle = 0
     square = np.array([left, top, left + side, top + side])
     places = Patch.whole(ramp).resample(square, 48, angle=angle)[..., :2] + 0.5
     along, across = np.meshgrid(*[((np.arange(48) + 0.5) / 48 - 0.5) * side] * 2)
