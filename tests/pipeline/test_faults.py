@@ -8,11 +8,13 @@ import sys
 import time
 
 import pytest
+from affine import Affine
 
 import planespotter
 from planespotter.results.folder import ResultFolder
 from planespotter.results.parts import Parts
 from planespotter.storage import files
+from planespotter.training.synthetic.airport import GRID
 from planespotter.transforms import detect_blocks
 from tests.kit.scenes import COMMAND, command, noise, process, rows, wide_scene, write_scene
 
@@ -102,14 +104,21 @@ def test_retried_bundles_change_nothing(airport, airport_file, tmp_path):
     assert retried.equals(planespotter.detect(scenes))
 
 
-def test_two_runs_on_one_folder_both_land(airport, airport_file, tmp_path):
+def test_two_runs_on_one_folder_both_land(airport, tmp_path):
     both = wide_scene(tmp_path / "wide.tif", airport)
-    own = [shutil.copy(airport_file, tmp_path / f"{name}.tif") for name in "ab"]
+    # On separate ground: of two copies, only the one that lands first would have rows.
+    own = [
+        write_scene(
+            tmp_path / f"{y}.tif", airport.pixels, transform=GRID @ Affine.translation(0, y)
+        )
+        for y in (5000, 10_000)
+    ]
     jobs = [
         subprocess.Popen([*COMMAND, "detect", both, scene, "-o", tmp_path / "out"]) for scene in own
     ]
     assert [job.wait() for job in jobs] == [0, 0]
     assert sorted(rows(tmp_path / "out").id) == sorted(planespotter.detect([both, *own]).id)
+    assert rows(tmp_path / "out").scene.nunique() == 3
     assert_files_agree(tmp_path / "out")
 
 
