@@ -23,11 +23,13 @@ class Turn(NamedTuple):
 
     angle: float
     mirror: bool
+    aspect: float
     square: bool
     """To the picture's axes. A plain box stays tight only in a view that is."""
 
     def of(self, heading: float) -> float:
-        return self.angle + (-heading if self.mirror else heading)
+        stretched = float(np.arctan2(np.sin(heading), np.cos(heading) * self.aspect))
+        return self.angle + (-stretched if self.mirror else stretched)
 
 
 def random_view(
@@ -38,7 +40,7 @@ def random_view(
     angle = rng.integers(4) * np.pi / 2 if square else rng.uniform(0, 2 * np.pi)
     aspect = np.exp(rng.normal(0, _ASPECT_SPREAD)) if rng.random() < 0.5 else 1
     view = picture.view(centre, side, scale, angle, mirror, aspect=aspect)
-    return view, Turn(float(angle), mirror, square)
+    return view, Turn(float(angle), mirror, float(aspect), square)
 
 
 def cut_near(picture: Picture, point: Floats, reach: float, rng: np.random.Generator) -> Picture:

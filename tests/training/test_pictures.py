@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from planespotter.geo import boxes
 from planespotter.raster.patches import Patch, rect_around
 from planespotter.schemas.kinds import KINDS
-from planespotter.training.augment import resense
+from planespotter.training.augment import random_view, resense
 from planespotter.training.copy_paste import copy_paste
 from planespotter.training.pictures import Picture, hull
 from planespotter.training.sampling import Pool
@@ -47,6 +47,13 @@ def test_labels_follow_the_pixels_through_any_view(kind, angle, scale, turn, mir
     dx, dy = np.argwhere(middle.pixels[..., 2] > 50)[:, ::-1].mean(axis=0) + 0.5 - 100
     assert np.cos(np.arctan2(dy, dx) - view.poses[0, 0]) > 0.98
     assert np.hypot(dx, dy) == pytest.approx(view.poses[0, 1] * 30 / 80, abs=1.5)
+
+
+@given(st.floats(0, 6.3), st.integers(0, 1000))
+def test_a_turn_gives_the_heading_that_its_view_shows(angle, seed):
+    picture = Picture.of(np.zeros((8, 8, 3), np.uint8), np.ones((24, 2)), [angle, 5, 5], [0])
+    view, turn = random_view(picture, np.zeros(2), 8, 1, np.random.default_rng(seed))
+    assert np.cos(turn.of(angle) - view.poses[0, 0]) == pytest.approx(1)
 
 
 def test_a_cut_clips_the_box_and_forgets_the_pose():
