@@ -13,6 +13,7 @@ import numpy as np
 from planespotter.detection.proposals import propose
 from planespotter.detection.pyramid import Pyramid
 from planespotter.detection.rescoring import has_neighbour
+from planespotter.detection.screening import screen
 from planespotter.detection.verification import verify
 from planespotter.evaluation.metrics import match
 from planespotter.geo.nms import suppress
@@ -70,7 +71,7 @@ def examples(detector: Detector, folder: Path) -> Iterator[Examples]:
         base = Patch.whole(pixels).coarser(step)
         pyramid = Pyramid.over(base, gsd_m * step, model)
         candidates = propose(detector, pyramid, base.rect, DEFAULT_TILE_PX)
-        found, features = verify(detector, pyramid, candidates)
+        found, features = verify(detector, pyramid, screen(detector, pyramid, candidates))
         kept = suppress(found["box"], found["score"])
         boxes = (found["box"][kept] * step).clip(0, pixels.shape[1::-1] * 2)
         hits = match(boxes, found["score"][kept], truth, [0.3 if partly else 0.5])[:, 0] >= 0

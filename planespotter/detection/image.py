@@ -5,6 +5,7 @@ import numpy as np
 from planespotter.detection.proposals import propose
 from planespotter.detection.pyramid import Pyramid
 from planespotter.detection.rescoring import suppress_and_rescore, with_neighbour
+from planespotter.detection.screening import screen
 from planespotter.detection.sliding_window import slide
 from planespotter.detection.tiled import search_tiles
 from planespotter.detection.verification import Verified, verify
@@ -28,7 +29,7 @@ def detect_in(
             return Verified(detections, np.empty((len(detections), 0)))
         candidates = propose(detector, pyramid, core, tile_px)
         detector.meter.candidates += len(candidates.boxes)
-        verified = verify(detector, pyramid, candidates)
+        verified = verify(detector, pyramid, screen(detector, pyramid, candidates))
     kept = with_neighbour(verified.detections["score"], detector.description) >= LOWEST_SCORE
     return Verified(verified.detections[kept], verified.features[kept])
 

@@ -30,6 +30,8 @@ _NEIGHBOUR_IOU = 0.45
 class Candidates(NamedTuple):
     boxes: Boxes
     logits: Floats
+    origins: Floats
+    """The centres of the cells that proposed them, which decide the block that owns them."""
 
 
 def propose(detector: Detector, pyramid: Pyramid, core: Rect, tile_px: int) -> Candidates:
@@ -41,9 +43,9 @@ def propose(detector: Detector, pyramid: Pyramid, core: Rect, tile_px: int) -> C
     for level, step, shortest_px in pyramid.searched_levels(model):
         cells = core.divided(round(step * CELL_PX))
         outputs = _infer(detector, level, cells, tile_px, gsd_code(pyramid.gsd_m * step))
-        candidates, logits = _pick(outputs, cells, float(logit(model.candidate_score)))
+        candidates, logits, origins = _pick(outputs, cells, float(logit(model.candidate_score)))
         fitting = boxes.long_sides(candidates) >= shortest_px
-        found.append((candidates[fitting] * step, logits[fitting]))
+        found.append((candidates[fitting] * step, logits[fitting], origins[fitting] * step))
     return Candidates(*map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -77,7 +79,7 @@ def _pick(outputs: Floats, cells: Rect, min_logit: float) -> Candidates:
         origins = (np.column_stack([columns, rows]) + cells[:2] + 0.5) * CELL_PX
         output = outputs[rows + 1, columns + 1]
         codes = np.where(np.isfinite(output[:, BOX]), output[:, BOX], 0)
-        return Candidates(decode_boxes(codes, origins, PROPOSER_UNIT_PX), output[:, LOGIT])
+        return Candidates(decode_boxes(codes, origins, PROPOSER_UNIT_PX), output[:, LOGIT], origins)
 
     rows, columns = np.nonzero(outputs[1:-1, 1:-1, LOGIT] >= min_logit)
     own, steps = decode(rows, columns), np.array(list(product((-1, 0, 1), repeat=2)))

@@ -1,34 +1,27 @@
-"""Judge candidates from crops: the screener discards most, and the rest are measured."""
+"""Measure and score the candidates that the screener has passed."""
 
-from collections.abc import Sequence
-from itertools import repeat
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
+from planespotter.detection.crops import boxes_of, judge, snap
 from planespotter.detection.kinds import classify
-from planespotter.detection.proposals import Candidates
 from planespotter.detection.pyramid import LARGEST_AIRCRAFT_M, Pyramid
+from planespotter.detection.screening import Screened
 from planespotter.geo import boxes
 from planespotter.geo.nms import suppress
 from planespotter.model import encoding
-from planespotter.model.calibration import logit, sigmoid
+from planespotter.model.calibration import sigmoid
 from planespotter.model.detector import Detector
-from planespotter.model.encoding import AXIS, BOX, EXTENT, KIND, LOGIT, NOSE, SIZE_SLOPE
+from planespotter.model.encoding import EXTENT, KIND, LOGIT
 from planespotter.raster.patches import Patch, rect_around
 from planespotter.schemas.arrays import Boxes, Floats
 from planespotter.schemas.kinds import UNKNOWN_KIND
 from planespotter.schemas.model import ModelDescription
 from planespotter.schemas.records import DETECTION, Detections
 
-Flip = tuple[bool, bool]
-"""Whether to mirror a crop left to right, or top to bottom."""
-
-_SNAP_PX = 0.25  # so that rounding in the last digit of a box cannot change its crop
 _HOPELESS_LOGIT = -3.0
 _SHARP_PX = 22
-_SAME_CANDIDATE_IOU = 0.55
 _MEASURABLE_PX = 12  # with fewer, one pixel is most of the 10% by which a length may be out
 _RECOGNISABLE_PX = 9
 _SURE_POSE = 0.5
@@ -42,23 +35,15 @@ class Verified(NamedTuple):
     """Detections x the fields of ScoreWeights."""
 
 
-def verify(detector: Detector, pyramid: Pyramid, candidates: Candidates) -> Verified:
-    """Return the candidates that pass the screener, measured and scored."""
-    model = detector.description
-    found = _snap(candidates.boxes)
-    screened = judge(detector, screener_of(detector), pyramid, found)
-    found = _snap(_boxes_of(found, screened))
-    # The proposer and a screener err differently, so together they discard far more than either.
-    odds = screened[:, LOGIT] + candidates.logits * ("screener" in detector.networks)
-    kept = np.flatnonzero(odds >= logit(model.screen_score))
-    # Two levels often propose one aircraft, and the verifier is the costly network.
-    kept = kept[suppress(found[kept], odds[kept], _SAME_CANDIDATE_IOU, 1)]
-    found, screened = found[kept], screened[kept]
-
-    outputs = judge(detector, "verifier", pyramid, found)
+def verify(detector: Detector, pyramid: Pyramid, screened: Screened) -> Verified:
+    """Return one detection for each thing that was proposed, measured and scored."""
+    model, outputs = detector.description, judge(detector, "verifier", pyramid, screened.boxes)
+    drawn = snap(boxes_of(screened.boxes, outputs))
+    kept = suppress(drawn, outputs[:, LOGIT])  # tails and engines are proposed as aircraft too
+    outputs = outputs[kept]
     # Whatever may be an aircraft is judged again, in its better box and in two mirror images.
     again = outputs[:, LOGIT] > _HOPELESS_LOGIT
-    found[again] = _snap(_boxes_of(found, outputs))[again]
+    found = np.where(again[:, None], drawn[kept], screened.boxes[kept])
     outputs[again] = judge(
         detector, "verifier", pyramid, found[again], ((True, False), (False, True))
     )
@@ -71,8 +56,7 @@ def verify(detector: Detector, pyramid: Pyramid, candidates: Candidates) -> Veri
     sides = boxes.long_sides(detections["box"])
     features = np.column_stack(
         [
-            candidates.logits[kept],
-            screened[:, LOGIT],
+            screened.logits[kept],
             outputs[:, LOGIT],
             refined[:, LOGIT],
             np.log(np.minimum(sides / _SHARP_PX, 1)),
@@ -92,7 +76,7 @@ def _turned_to_heading(
 ) -> Floats:
     """Return the verifier's outputs with the refiner's logit and extents, and both their kinds."""
     angles = np.radians(np.degrees(encoding.decode_angles(outputs)[0]).round())
-    turned = encoding.turned_squares(_snap(_boxes_of(candidates, outputs)), angles)
+    turned = encoding.turned_squares(snap(boxes_of(candidates, outputs)), angles)
     answers, refined = judge(detector, "refiner", pyramid, turned, angles=angles), outputs.copy()
     units = boxes.long_sides(turned) / boxes.long_sides(candidates)
     refined[:, LOGIT] = answers[:, LOGIT]
@@ -101,53 +85,11 @@ def _turned_to_heading(
     return refined
 
 
-def screener_of(detector: Detector) -> str:
-    return "screener" if "screener" in detector.networks else "verifier"
-
-
-def judge(
-    detector: Detector,
-    network: str,
-    pyramid: Pyramid,
-    candidates: Boxes,
-    flips: Sequence[Flip] = ((False, False),),
-    angles: Floats | float = 0,
-) -> Floats:
-    """Return a network's outputs for each candidate, at its scale, averaged over flips.
-
-    With `angles`, each crop has that direction along x, and so have its outputs.
-    """
-    if not len(candidates):
-        return np.empty((0, encoding.VERIFIER_CHANNELS))
-    side = detector.description.architecture.crop_px(network)
-    turns = np.broadcast_to(angles, len(candidates)).tolist()
-    crops = map(pyramid.crop, encoding.crop_squares(candidates), repeat(side), turns)
-    views = (
-        np.asarray(cv2.flip(crop, int(x)), np.uint8) if x or y else crop
-        for crop in crops
-        for x, y in flips
-    )
-    raw = np.array(list(detector.infer(network, views)), np.float64)
-    outputs = np.zeros((len(candidates), len(flips), encoding.VERIFIER_CHANNELS))
-    outputs[..., : raw.shape[1]] = raw.reshape(len(candidates), len(flips), -1)
-    for index, flip in enumerate(flips):
-        signs = np.where(flip, -1, 1)
-        outputs[:, index, BOX.start : BOX.start + 2] *= signs
-        outputs[:, index, NOSE] *= signs
-        outputs[:, index, AXIS] *= [1, signs.prod()]
-    mean, codes = (
-        outputs.mean(axis=1),
-        encoding.size_code(boxes.long_sides(candidates) * pyramid.gsd_m),
-    )
-    mean[:, LOGIT] = encoding.logit_at(mean, SIZE_SLOPE, codes)
-    return mean
-
-
 def _measure(
     model: ModelDescription, pyramid: Pyramid, candidates: Boxes, outputs: Floats
 ) -> Detections:
     """Decode each box, and the pose and the kind where the pixels can tell them."""
-    outlines = _boxes_of(candidates, outputs)
+    outlines = boxes_of(candidates, outputs)
     detections = np.zeros(len(candidates), DETECTION)
     margin = np.fmin(model.box_margin_px, _MOST_MARGIN_M / pyramid.gsd_m)
     detections["box"] = boxes.from_centres(
@@ -166,15 +108,6 @@ def _measure(
     told &= outputs[:, KIND].any(axis=1)  # a `basic` verifier gives no kinds
     detections["kind"] = np.where(told, classify(outputs[:, KIND], sizes_m), UNKNOWN_KIND)
     return detections
-
-
-def _snap(candidates: Boxes) -> Boxes:
-    return np.round(candidates / _SNAP_PX) * _SNAP_PX
-
-
-def _boxes_of(candidates: Boxes, outputs: Floats) -> Boxes:
-    units = boxes.long_sides(candidates)[:, None]
-    return encoding.decode_boxes(outputs[:, BOX], boxes.centres(candidates), units)
 
 
 def at_edge(patch: Patch, box: Boxes) -> bool:

@@ -8,20 +8,26 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import NamedTuple
 
+import numpy as np
 import shapely
+
+from planespotter.schemas.arrays import Floats, Indices
 
 STRIDE_PX = 16
 """The proposer's coarsest stride."""
 BLOCK_GRID_PX = STRIDE_PX * 8
 """That stride on the coarsest level of a pyramid."""
+NEIGHBOURHOOD_PX = 512
+"""The side of the squares in which candidates vouch for each other. No block cuts through one."""
 
+# Their edges run through the middles of a file's own tiles, so both halos fall in the same ones.
+_NEIGHBOURHOOD_SHIFT_PX = 256
 _SHAPE_STEP_PX = 32  # tiles come in few shapes, since the network is planned afresh for each
 _FILE_TILE_PX = 512
 _BLOCK_PX = 5120  # about half a second of work, and 100 MB of pixels
 _LONE_BLOCK_PX = 3072  # a larger level is worth two blocks, so that a second core helps
 _STRIPED_BLOCK_WIDTH_PX = 45_056
 _MOST_BLOCK_AREA_PX = _STRIPED_BLOCK_WIDTH_PX * 2 * _FILE_TILE_PX
-_MIN_AREA_BLOCK_PX = 768
 
 
 class Rect(NamedTuple):
@@ -74,6 +80,21 @@ class Rect(NamedTuple):
         return (self.top, self.bottom), (self.left, self.right)
 
 
+def neighbourhoods(points: Floats) -> Indices:
+    """Return a number for the neighbourhood of each point."""
+    columns, rows = ((points + _NEIGHBOURHOOD_SHIFT_PX) // NEIGHBOURHOOD_PX).astype(np.intp).T
+    return np.asarray(rows * 2**32 + columns)
+
+
+def _edge_before(px: int) -> int:
+    """Return the last edge between neighbourhoods that is not past `px`."""
+    return px - (px + _NEIGHBOURHOOD_SHIFT_PX) % NEIGHBOURHOOD_PX
+
+
+def _edge_near(px: int) -> int:
+    return _edge_before(px + NEIGHBOURHOOD_PX // 2)
+
+
 def plan_tiles(area: Rect, tile_px: int, halo_px: int, fixed: bool = False) -> list[Rect]:
     """Cover `area` in equal cores. With halos they are at most `tile_px`, or `fixed` at it."""
     longest = max((tile_px - 2 * halo_px) // _SHAPE_STEP_PX, 1) * _SHAPE_STEP_PX
@@ -106,12 +127,8 @@ def plan_blocks(width: int, height: int, striped: bool) -> list[Rect]:
 
 
 def _cuts(length: int, longest: int) -> list[int]:
-    """Cut near the middle of the file's own tiles, so that both halos fall in the same ones."""
     count = -(-length // longest)
-    middles = (
-        (length * k // count // _FILE_TILE_PX + 0.5) * _FILE_TILE_PX for k in range(1, count)
-    )
-    return [0, *(round(middle / BLOCK_GRID_PX) * BLOCK_GRID_PX for middle in middles), length]
+    return [0, *(_edge_near(length * k // count) for k in range(1, count)), length]
 
 
 def narrow_to(core: Rect, area: shapely.Geometry) -> Iterator[Rect]:
@@ -119,20 +136,17 @@ def narrow_to(core: Rect, area: shapely.Geometry) -> Iterator[Rect]:
     wanted = shapely.intersection(area, shapely.box(*core))
     if wanted.area == 0:
         return
-    left, top, right, bottom = wanted.bounds
-    core = (
-        Rect(int(left), int(top), int(right) + 1, int(bottom) + 1)
-        .snapped(BLOCK_GRID_PX)
-        .within(core)
-    )
+    left, top, right, bottom = (_edge_before(int(px)) for px in wanted.bounds)
+    core = Rect(left, top, right + NEIGHBOURHOOD_PX, bottom + NEIGHBOURHOOD_PX).within(core)
     longest = max(core.width, core.height)
-    if wanted.area > core.width * core.height / 2 or longest <= _MIN_AREA_BLOCK_PX:
+    if wanted.area > core.width * core.height / 2 or longest < 2 * NEIGHBOURHOOD_PX:
         yield core
         return
-    half = longest // 2 // BLOCK_GRID_PX * BLOCK_GRID_PX
     if core.width == longest:
-        halves = core._replace(right=core.left + half), core._replace(left=core.left + half)
+        cut = _edge_near(core.left + longest // 2)
+        halves = core._replace(right=cut), core._replace(left=cut)
     else:
-        halves = core._replace(bottom=core.top + half), core._replace(top=core.top + half)
+        cut = _edge_near(core.top + longest // 2)
+        halves = core._replace(bottom=cut), core._replace(top=cut)
     for part in halves:
         yield from narrow_to(part, wanted)

@@ -88,6 +88,8 @@ class ModelDescription(BaseModel):
     """The proposer's score from which a candidate goes to the screener."""
     screen_score: float = Field(default=0.2, gt=0, lt=1)
     """The score, with the proposer's odds, from which the screener passes a candidate."""
+    lone_penalty: float = Field(default=0, ge=0, exclude_if=lambda value: not value)
+    """Taken from each network's log odds for those two tests, where no candidate near is sure."""
     score_weights: ScoreWeights = ScoreWeights()
     neighbour_weight: float = Field(default=0, ge=0)
     """Added to the log odds of a detection that lies near a likely aircraft."""

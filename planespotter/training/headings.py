@@ -4,8 +4,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from planespotter.detection.crops import judge
 from planespotter.detection.pyramid import Pyramid
-from planespotter.detection.verification import judge
 from planespotter.model.detector import Detector
 from planespotter.model.encoding import decode_angles
 from planespotter.raster.patches import Patch

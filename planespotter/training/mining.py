@@ -7,10 +7,11 @@ from itertools import count
 
 import numpy as np
 
+from planespotter.detection.crops import judge
 from planespotter.detection.proposals import propose
 from planespotter.detection.pyramid import Pyramid
+from planespotter.detection.screening import screener_of
 from planespotter.detection.sliding_window import slide
-from planespotter.detection.verification import judge, screener_of
 from planespotter.geo import boxes
 from planespotter.geo.nms import suppress
 from planespotter.model.calibration import sigmoid
@@ -105,7 +106,7 @@ def _suspects(
         found, scores = windows["box"], windows["score"]
     else:
         pyramid = Pyramid.over(patch, view.gsd_m, detector.description)
-        found, logits = propose(detector, pyramid, patch.rect, DEFAULT_TILE_PX)
+        found, logits, _ = propose(detector, pyramid, patch.rect, DEFAULT_TILE_PX)
         scores = sigmoid(logits)
     overlaps = boxes.iou(boxes.squares(found)[:, None], boxes.squares(view.boxes))
     wrong = overlaps.max(axis=1, initial=0) < OTHER_OBJECT_IOU

@@ -48,7 +48,7 @@ def validate_proposer(detector: Detector, photos: Sequence[Photo]) -> Tally:
     detector, tallies = replace(detector, description=lenient), []
     for photo in photos:
         patch = Patch.whole(photo.load().pixels)
-        found, logits = propose(
+        found, logits, _ = propose(
             detector,
             Pyramid.over(patch, photo.gsd_m, detector.description),
             patch.rect,

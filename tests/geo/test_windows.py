@@ -16,6 +16,15 @@ def assert_cover_once(cores, area):
     assert shapely.union_all([shapely.box(*core) for core in inside]).equals(shapely.box(*area))
 
 
+def assert_share_no_neighbourhood(cores):
+    """Each core's first pixel is in another neighbourhood than those above it and to its left."""
+    starts = np.array(cores)[:, :2]
+    assert not (starts % windows.BLOCK_GRID_PX).any()
+    for axis, step in enumerate(np.eye(2)):
+        inner = starts[starts[:, axis] > 0]
+        assert (windows.neighbourhoods(inner) != windows.neighbourhoods(inner - step)).all()
+
+
 @given(
     st.integers(0, 500),
     st.integers(1, 700),
@@ -36,7 +45,7 @@ def test_tiles_cover_once_in_one_shape_on_the_grid(start, width, height, tile_px
 def test_blocks_cover_once_on_the_grid_in_bounded_memory(width, height, striped):
     cores = windows.plan_blocks(width, height, striped)
     assert_cover_once(cores, Rect(0, 0, width, height))
-    assert not (np.array(cores)[:, :2] % windows.BLOCK_GRID_PX).any()
+    assert_share_no_neighbourhood(cores)
     assert max(core.width * core.height for core in cores) < (70e6 if striped else 32e6)
 
 
@@ -57,12 +66,10 @@ def test_narrowing_keeps_all_of_an_area_once(discs):
     covered = shapely.union_all([shapely.box(*part) for part in parts])
     assert covered.area == sum(part.width * part.height for part in parts)
     assert area.intersection(shapely.box(*core)).difference(covered).area < 1e-6
-    assert not (np.array(parts)[:, :2] % windows.BLOCK_GRID_PX).any()
+    assert_share_no_neighbourhood(parts)
 
 
 def test_narrowing_skips_the_ground_between_two_places():
-    area = shapely.MultiPoint([(200, 200), (2200, 2200)]).buffer(100)
-    assert (
-        sum(part.width * part.height for part in windows.narrow_to(Rect(0, 0, 2500, 2500), area))
-        <= 2 * (3 * windows.BLOCK_GRID_PX) ** 2
-    )
+    area = shapely.MultiPoint([(500, 500), (2050, 2050)]).buffer(100)
+    parts = list(windows.narrow_to(Rect(0, 0, 2500, 2500), area))
+    assert parts == [Rect(256, 256, 768, 768), Rect(1792, 1792, 2304, 2304)]

@@ -81,7 +81,7 @@ def test_a_design_learns_and_its_saved_model_finds_what_it_learned(network, stag
     pixels, truth = crosses(rng, 3 * CROP_PX)
     patch, detector = Patch.whole(pixels), load_detector(tmp_path)
     pyramid = Pyramid((patch,), np.nan)
-    found, logits = propose(detector, pyramid, patch.rect, 1536)
+    found, logits, _ = propose(detector, pyramid, patch.rect, 1536)
     best = found[suppress(found, logits)][: len(truth)]
     assert (boxes.iou(truth[:, None], best).max(axis=1, initial=0) > 0.5).mean() >= 0.8
     assert propose(detector, pyramid, patch.rect, 400)[0] == pytest.approx(found, abs=0.01)
