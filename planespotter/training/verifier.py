@@ -1,6 +1,7 @@
 """What the networks after the proposer learn from: crops round true and false candidates."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,16 +28,34 @@ from planespotter.training.proposer import COARSEST_M, box_weights
 from planespotter.training.sampling import PictureSampler
 
 _CHIP_SHARE, _EMPTY_SHARE = 0.04, 0.07
-_VERIFIER_MINED_SHARE, _SCREENER_MINED_SHARE = 0.35, 0.5
 _SEEN_PX = (11.5, 70.0)  # how large an object is in the pixels that its crop is made from
 _CUT_SHARE = 0.18
 _CUT_FROM_PX = 20  # a piece of anything smaller is a smudge
-_VIEW_CONTEXT, _TURNED_VIEW_CONTEXT = 2.4, 2.9
 _HEADING_SPREAD, _WRONG_HEADING_SHARE = 0.05, 0.05
 _UNLABELLED_AIRCRAFT_SCORE = 0.7  # among labelled aircraft, a surer "mistake" is mostly the label's
 _MIN_CONTRAST = 5.5
 _CHIP_AIRCRAFT_M = (30, 55)
 _PLANESNET_PX = 20
+
+
+class _Settings(NamedTuple):
+    """How one network's crops differ, as its candidates do in a search."""
+
+    mined_share: float = 0.35
+    context: float = 2.4
+    """A view's side over its subject's, with room for the crop to shift and turn."""
+    box_gain: float = 1
+    jitter: float = 1
+    mined_jitter: float = 1 / 3
+    """Of a mistake's box, when it is shown as it was found."""
+
+
+_SETTINGS = {
+    # The proposer's boxes are rough, and often too small.
+    "screener": _Settings(mined_share=0.5, box_gain=0.9, jitter=1.4, mined_jitter=1.4 / 3),
+    "verifier": _Settings(),
+    "refiner": _Settings(context=2.9, jitter=1 / 1.7),  # the verifier has mended its boxes
+}
 
 
 class CropSampler:
@@ -53,8 +72,7 @@ class CropSampler:
         detector: Detector | None = None,
     ) -> None:
         self._sampler, self._chips, self._network, self._rng = sampler, chips, network, rng
-        self._crop_px = design.crop_px(network)
-        self._rough = network == "screener"
+        self._crop_px, self._settings = design.crop_px(network), _SETTINGS[network]
         self._headings = Headings(detector) if network == "refiner" else None
         self._mistakes = [
             each
@@ -67,8 +85,7 @@ class CropSampler:
         rng, choice = self._rng, self._rng.random()
         if choice < _CHIP_SHARE and self._chips:
             return self._chip(self._chips[int(rng.integers(len(self._chips)))])
-        mined_share = _SCREENER_MINED_SHARE if self._rough else _VERIFIER_MINED_SHARE
-        if choice > 1 - mined_share and self._mistakes:
+        if choice > 1 - self._settings.mined_share and self._mistakes:
             mistake = self._mistakes[np.searchsorted(self._odds, rng.random() * self._odds[-1])]
             picture, heading = mistake.picture, mistake.heading
             return self._example(picture, picture.distractors[0], heading, rng.random() < 0.5)
@@ -101,7 +118,7 @@ class CropSampler:
         self, picture: Picture, subject: Boxes, heading: float, as_found: bool = False
     ) -> tuple[Pixels, Floats]:
         """Image the subject as some sensor would, then crop it as a search would."""
-        rng, size = self._rng, max(float(boxes.long_sides(subject)), 3)
+        rng, settings, size = self._rng, self._settings, max(float(boxes.long_sides(subject)), 3)
         sharpest = min(_SEEN_PX[1], size * 1.2, self._crop_px)
         coarsest = min(np.fmax(_SEEN_PX[0], size * picture.gsd_m / COARSEST_M), sharpest)
         seen = (
@@ -109,7 +126,7 @@ class CropSampler:
             if as_found or rng.random() < 0.25
             else log_uniform(rng, coarsest, sharpest)
         )
-        side = 2 * int(seen * (_TURNED_VIEW_CONTEXT if self._headings else _VIEW_CONTEXT) / 2) + 2
+        side = 2 * int(seen * settings.context / 2) + 2
         view, turn = random_view(picture, boxes.centres(subject), side, seen / size, rng)
         view = view.only(boxes.shared_area(view.boxes, np.array([0, 0, side, side])) > 0)
         middle = np.full(2, side / 2)
@@ -120,13 +137,11 @@ class CropSampler:
         overlaps = targets.overlaps(candidate, view)
         if aircraft and overlaps.max(initial=0) > 0.1:  # the proposer boxes only what is left
             candidate = view.boxes[overlaps.argmax()]
-        roughness = rng.uniform(0.2, 1.3)
-        if self._rough:  # the proposer's boxes are often too small
-            candidate = boxes.from_centres(boxes.centres(candidate), boxes.sizes(candidate) * 0.9)
-            roughness *= 1.4
-        if as_found or self._headings:  # the verifier has mended the box
-            roughness /= 3 if as_found else 1.7
-        candidate = _jitter(candidate, 0.07 * roughness, 0.15 * roughness, rng)
+        candidate = boxes.from_centres(
+            boxes.centres(candidate), boxes.sizes(candidate) * settings.box_gain
+        )
+        jitter = rng.uniform(0.2, 1.3) * (settings.mined_jitter if as_found else settings.jitter)
+        candidate = _jitter(candidate, 0.07 * jitter, 0.15 * jitter, rng)
         sensed = view if as_found else resense(view, rng, most_blur_px=0.25 + max(seen, 8) / 40)
         angle = _as_verified(turn.of(heading), rng) if self._headings else 0
         candidate = encoding.turned_squares(candidate, angle)
