@@ -35,7 +35,7 @@ PRIOR = ScoreWeights(
 )
 ROUNDS = 4  # since which detections count as neighbours depends on the fit
 THRESHOLD_STEP, LEAST_THRESHOLD = 0.05, 0.3
-MARGIN = 0.15  # over the worst false alarm, since int8 and recompression move doubtful scores
+MARGIN = 0.25  # over the worst false alarm, since an archive has far more ground than these sets
 
 
 def images(folder: Path) -> Iterator[tuple[Pixels, float, Boxes]]:

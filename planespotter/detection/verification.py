@@ -74,13 +74,13 @@ def verify(detector: Detector, pyramid: Pyramid, screened: Screened) -> Verified
 def _turned_to_heading(
     detector: Detector, pyramid: Pyramid, candidates: Boxes, outputs: Floats
 ) -> Floats:
-    """Return the verifier's outputs with the refiner's logit and extents, and both their kinds."""
+    """Return the verifier's outputs with the refiner's logit, and their mean extents and kinds."""
     angles = np.radians(np.degrees(encoding.decode_angles(outputs)[0]).round())
     turned = encoding.turned_squares(snap(boxes_of(candidates, outputs)), angles)
     answers, refined = judge(detector, "refiner", pyramid, turned, angles=angles), outputs.copy()
     units = boxes.long_sides(turned) / boxes.long_sides(candidates)
     refined[:, LOGIT] = answers[:, LOGIT]
-    refined[:, EXTENT] = answers[:, EXTENT] + np.log(units)[:, None]
+    refined[:, EXTENT] = (answers[:, EXTENT] + np.log(units)[:, None] + outputs[:, EXTENT]) / 2
     refined[:, KIND] = (answers[:, KIND] + outputs[:, KIND]) / 2
     return refined
 
