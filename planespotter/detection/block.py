@@ -46,7 +46,7 @@ def search_block(
     if current_version(raster.uri) != raster.version:
         raise SceneError("it was replaced while being searched. The next run takes the new file.")
     detector = replace(model.detector, meter=Meter(read_s=time.perf_counter() - started))
-    patch = mask_collars(patch)
+    patch = mask_collars(patch, averaged=max(level.scale) > 1)
     imaged, detections = imaged_area(patch, core), np.empty(0, DETECTION)
     pyramid = Pyramid.over(patch, level.gsd_m, detector.description)
     if not imaged.is_empty:

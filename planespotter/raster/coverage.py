@@ -16,21 +16,26 @@ _MIN_BLANK_CELLS = 128  # about 45 m square; smaller black spots are shadows
 _MIN_COLLAR_CELLS, _MIN_COLLAR_SHARE = 2048, 0.05
 
 
-def mask_collars(patch: Patch) -> Patch:
+def mask_collars(patch: Patch, averaged: bool = False) -> Patch:
     """Mask the black and white fill that no tag declares.
 
     Black fill is large, where a shadow is small. White fill is large and reaches an edge, and an
-    overexposed roof or aircraft is not both.
+    overexposed roof or aircraft is not both. If the pixels are `averaged` from finer ones, the
+    ring of them round the fill is masked too, as it is part fill.
     """
     dots = patch.every(_CELL_PX)
     black, white = (cv2.inRange(dots, np.full(3, value), np.full(3, value)) for value in (0, 255))
     if cv2.countNonZero(black) >= min(_MIN_BLANK_CELLS, black.size):
-        patch = _mask_regions(patch, black, 0, min(_MIN_BLANK_CELLS, black.size))
+        patch = _mask_regions(patch, black, 0, min(_MIN_BLANK_CELLS, black.size), averaged)
     least = min(_MIN_COLLAR_CELLS, white.size * _MIN_COLLAR_SHARE)
-    return _mask_regions(patch, white, 255, least) if cv2.countNonZero(white) >= least else patch
+    if cv2.countNonZero(white) >= least:
+        patch = _mask_regions(patch, white, 255, least, averaged)
+    return patch
 
 
-def _mask_regions(patch: Patch, dots: np.ndarray, value: int, least: float) -> Patch:
+def _mask_regions(
+    patch: Patch, dots: np.ndarray, value: int, least: float, averaged: bool
+) -> Patch:
     _, regions, facts, _ = cv2.connectedComponentsWithStats(dots, connectivity=4)
     fill = facts[:, cv2.CC_STAT_AREA] >= least
     if value:
@@ -53,7 +58,8 @@ def _mask_regions(patch: Patch, dots: np.ndarray, value: int, least: float) -> P
     alike = cv2.inRange(
         patch.pixels, np.full(3, value - _FILL_TOLERANCE), np.full(3, value + _FILL_TOLERANCE)
     )
-    return patch.hiding(np.logical_and(alike, near[: len(alike), : alike.shape[1]]))
+    masked = alike & near[: len(alike), : alike.shape[1]]
+    return patch.hiding((cv2.dilate(masked, np.ones((3, 3), np.uint8)) if averaged else masked) > 0)
 
 
 def imaged_area(patch: Patch, core: Rect) -> shapely.Geometry:

@@ -79,7 +79,7 @@ def test_a_white_collar_cuts_aircraft_as_a_black_one_does(airport, tmp_path, gsd
         )
     black, white = found
     assert black.truncated.sum() >= 3
-    assert (len(white), white.truncated.sum()) == (len(black), black.truncated.sum())
+    assert white[["score", "truncated"]].equals(black[["score", "truncated"]])
 
 
 @pytest.mark.parametrize("external", [False, True])
