@@ -58,7 +58,7 @@ def _mask_regions(
     alike = cv2.inRange(
         patch.pixels, np.full(3, value - _FILL_TOLERANCE), np.full(3, value + _FILL_TOLERANCE)
     )
-    masked = alike & near[: len(alike), : alike.shape[1]]
+    masked = cv2.bitwise_and(alike, near[: len(alike), : alike.shape[1]])
     return patch.hiding((cv2.dilate(masked, np.ones((3, 3), np.uint8)) if averaged else masked) > 0)
 
 
